@@ -1,0 +1,14 @@
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(TBB REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(zstd REQUIRED)
+
+dumpdiff_source_folders(folders)
+add_library(dumpdiff_formats STATIC)
+dumpdiff_add_sources(dumpdiff_formats ${folders})
+dumpdiff_expose_folder(dumpdiff_formats formats)
+target_link_libraries(dumpdiff_formats
+  PUBLIC fmt::fmt tl::expected
+  PRIVATE FastFloat::fast_float simdjson::simdjson TBB::tbb zstd::libzstd_shared)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+namespace dumpdiff {
+
+static_assert(std::endian::native == std::endian::little, "the file formats are read in place");
+
+using Bytes = std::span<const std::byte>;
+
+// Reads a value from memory of any alignment.
+template <typename T>
+T LoadAt(const std::byte* at) {
+  T value;
+  std::memcpy(&value, at, sizeof(T));
+  return value;
+}
+
+template <typename T>
+void StoreAt(std::byte* at, T value) {
+  std::memcpy(at, &value, sizeof(T));
+}
+
+inline std::string_view AsText(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+inline Bytes AsBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+}  // namespace dumpdiff

@@ -1,0 +1,48 @@
+// Shapes, coordinates and boxes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace dumpdiff {
+
+// One number per axis: extents, coordinates or strides.
+using Shape = std::vector<int64_t>;
+
+inline constexpr size_t kMaxRank = 64;
+inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+
+// Nothing for a negative extent, or past kMaxRank or kMaxElements. Check every shape that comes from a file.
+std::optional<int64_t> CheckedElementCount(const Shape& shape);
+
+int64_t ElementCount(const Shape& shape);
+Shape RowMajorStrides(const Shape& shape);
+Shape CoordinatesOf(int64_t flat_index, const Shape& shape);
+int64_t FlatIndexOf(const Shape& coordinates, const Shape& shape);
+
+// "[16,64]"
+std::string ShapeText(const Shape& shape);
+
+struct Box {
+  Shape offset;
+  Shape extent;
+
+  static Box Whole(const Shape& shape) { return {Shape(shape.size(), 0), shape}; }
+  bool Empty() const { return ElementCount(extent) == 0; }
+  auto operator<=>(const Box&) const = default;
+};
+
+// These take boxes of equal rank.
+bool Overlap(const Box& a, const Box& b);
+bool Contains(const Box& outer, const Box& inner);
+Box Intersection(const Box& a, const Box& b);
+
+// Replaces `boxes` by disjoint boxes that cover what they covered outside `hole`.
+void CutOut(const Box& hole, std::vector<Box>& boxes);
+
+// `box` as seen from `origin`.
+Box RelativeTo(const Shape& origin, Box box);
+
+}  // namespace dumpdiff

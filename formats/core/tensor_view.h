@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "formats/core/bytes.h"
+#include "formats/core/element_type.h"
+#include "formats/core/result.h"
+#include "formats/core/shape.h"
+
+namespace dumpdiff {
+
+// What holds a tensor's bytes. Readers of a large mapped file announce each window, so that little of it is resident.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+  virtual void WillRead(Bytes /*window*/) const {}
+  // The window stays readable; reading it again only costs page faults.
+  virtual void DoneReading(Bytes /*window*/) const {}
+  // Fails if what was read cannot be trusted, because the file changed meanwhile.
+  virtual Status CheckIntact() const { return {}; }
+};
+
+// Little-endian elements of any alignment. It owns nothing.
+struct TensorView {
+  const std::byte* data = nullptr;
+  ElementType type = ElementType::kFloat32;
+  Shape shape;
+  Shape strides;  // in elements, never negative
+  const Storage* storage = nullptr;
+
+  static TensorView Dense(const void* data, ElementType type, Shape shape, const Storage* storage = nullptr);
+
+  int64_t Count() const { return ElementCount(shape); }
+  bool IsDense() const;
+  // From the first element to the end of the last.
+  Bytes Span() const;
+  TensorView Slice(const Box& box) const;
+  const std::byte* Element(int64_t flat_index) const;
+
+  // The `count` elements from `flat_index` on, in row-major order: in place where they are adjacent, else in `buffer`.
+  const std::byte* Read(int64_t flat_index, int64_t count, std::byte* buffer) const;
+};
+
+// Announces a view to its storage for as long as it lives.
+class ReadWindow {
+ public:
+  explicit ReadWindow(const TensorView& view);
+  ~ReadWindow();
+  ReadWindow(const ReadWindow&) = delete;
+  ReadWindow& operator=(const ReadWindow&) = delete;
+
+ private:
+  const Storage* storage_;
+  Bytes window_;
+};
+
+// A view that keeps its storage alive.
+struct Tensor {
+  TensorView view;
+  std::shared_ptr<const Storage> storage;
+
+  // Dense elements at `data`, which lies inside `storage`.
+  static Tensor In(std::shared_ptr<const Storage> storage, const std::byte* data, ElementType type, Shape shape);
+  static Tensor Owning(std::vector<std::byte> elements, ElementType type, Shape shape);
+
+  Tensor Slice(const Box& box) const { return {view.Slice(box), storage}; }
+  Status CheckIntact() const { return storage ? storage->CheckIntact() : Status{}; }
+};
+
+// The elements in row-major order.
+std::vector<std::byte> DenseCopy(const TensorView& view);
+
+// Copies `tile` into the dense tensor of `shape` at `target`, with its first element at `offset`. It must fit.
+void Paste(const TensorView& tile, const Shape& offset, const Shape& shape, std::byte* target);
+
+}  // namespace dumpdiff

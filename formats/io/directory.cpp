@@ -1,0 +1,113 @@
+#include "formats/io/directory.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+
+namespace dumpdiff {
+namespace {
+
+std::string_view WithoutTrailingSlashes(std::string_view path) {
+  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  return path;
+}
+
+bool IsFolderAt(int handle, const char* name) {
+  struct stat status {};
+  return fstatat(handle, name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct StreamCloser {
+  void operator()(DIR* stream) const { closedir(stream); }
+};
+
+}  // namespace
+
+Directory Directory::Held(std::string path) {
+  Directory directory(std::move(path));
+  directory.descriptor_ = directory.OpenFile(".", O_RDONLY | O_DIRECTORY);
+  return directory;
+}
+
+Descriptor Directory::OpenFile(const std::string& name, int flags) const {
+  flags |= O_CLOEXEC;
+  return Descriptor(descriptor_.Get() < 0 ? open(PathOf(name).c_str(), flags)
+                                          : openat(descriptor_.Get(), name.c_str(), flags));
+}
+
+std::string Directory::PathOf(std::string_view name) const { return JoinPath(path_, name); }
+
+std::optional<uint64_t> Directory::SizeOf(const std::string& name) const {
+  struct stat status {};
+  if (stat(PathOf(name).c_str(), &status) != 0) return std::nullopt;
+  return status.st_size;
+}
+
+Status Directory::List(const std::function<void(std::string_view, bool)>& visit) const {
+  Descriptor own = OpenFile(".", O_RDONLY | O_DIRECTORY);
+  const std::unique_ptr<DIR, StreamCloser> stream(own.Get() < 0 ? nullptr : fdopendir(own.Get()));
+  if (!stream) return SystemFailure(path_, errno);
+  const int handle = own.Release();
+  for (;;) {
+    errno = 0;
+    const dirent* entry = readdir(stream.get());
+    if (entry == nullptr) return errno == 0 ? Status{} : SystemFailure(path_, errno);
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    const bool unsure = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
+    visit(name, entry->d_type == DT_DIR || (unsure && IsFolderAt(handle, entry->d_name)));
+  }
+}
+
+std::string JoinPath(std::string_view folder, std::string_view name) {
+  std::string path(folder);
+  if (!path.empty() && !path.ends_with('/')) path += '/';
+  return path += name;
+}
+
+std::string BaseName(std::string_view path) {
+  path = WithoutTrailingSlashes(path);
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string ParentPath(std::string_view path) {
+  path = WithoutTrailingSlashes(path);
+  const std::string name = BaseName(path);
+  if (name == "." || name == "..") return JoinPath(path, "..");
+  path.remove_suffix(name.size());
+  return path.empty() ? "." : std::string(WithoutTrailingSlashes(path));
+}
+
+std::string CanonicalPath(const std::string& path) {
+  std::error_code error;
+  const std::string canonical = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  return error ? path : std::string(WithoutTrailingSlashes(canonical));
+}
+
+bool IsFolder(const std::string& path) { return IsFolderAt(AT_FDCWD, path.c_str()); }
+
+bool PathExists(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0;
+}
+
+std::vector<std::string> SubfolderNames(const std::string& path) {
+  std::vector<std::string> names;
+  const auto keep_folder = [&](std::string_view name, bool is_folder) {
+    if (is_folder) names.emplace_back(name);
+  };
+  if (!Directory(path).List(keep_folder)) return {};
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+bool IsPlainFileName(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." && name.find('/') == std::string_view::npos &&
+         name.find('\0') == std::string_view::npos;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/core/result.h"
+#include "formats/io/descriptor.h"
+
+namespace dumpdiff {
+
+class Directory {
+ public:
+  // Holds no descriptor. With an empty path, any path is a name in it.
+  explicit Directory(std::string path = "") : path_(std::move(path)) {}
+  // Holds a descriptor if the folder can be opened, which spares the kernel a walk down the path for each file.
+  static Directory Held(std::string path);
+
+  // As openat.
+  Descriptor OpenFile(const std::string& name, int flags) const;
+  const std::string& Path() const { return path_; }
+  std::string PathOf(std::string_view name) const;
+  std::optional<uint64_t> SizeOf(const std::string& name) const;
+
+  // In no particular order. A link to a folder counts as a folder.
+  Status List(const std::function<void(std::string_view name, bool is_folder)>& visit) const;
+
+ private:
+  Descriptor descriptor_;
+  std::string path_;
+};
+
+std::string JoinPath(std::string_view folder, std::string_view name);
+// The last component of the path and what is before it; trailing slashes are ignored.
+std::string BaseName(std::string_view path);
+std::string ParentPath(std::string_view path);
+// Absolute and free of links, as far as the path exists.
+std::string CanonicalPath(const std::string& path);
+bool IsFolder(const std::string& path);
+bool PathExists(const std::string& path);
+
+// Sorted; none if `path` cannot be listed.
+std::vector<std::string> SubfolderNames(const std::string& path);
+
+// Whether `name`, which came from a file, names something directly inside a folder.
+bool IsPlainFileName(std::string_view name);
+
+}  // namespace dumpdiff

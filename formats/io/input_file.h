@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "formats/core/tensor_view.h"
+#include "formats/io/directory.h"
+
+namespace dumpdiff {
+
+struct IoPolicy {
+  // Files up to this size are read: mapping and unmapping them costs more than the copy.
+  size_t read_limit = size_t{256} << 10;
+  // Mapped files up to this size stay resident while they are open; larger ones only a window at a time.
+  size_t resident_limit = size_t{4} << 20;
+};
+
+// The bytes of a regular file, read-only. It holds no descriptor. If a mapped file is cut short, reading goes on with
+// zeros and CheckIntact fails, so call that before trusting a result.
+class InputFile : public Storage {
+ public:
+  static Result<std::shared_ptr<const InputFile>> Open(const std::string& path, const IoPolicy& policy = {});
+  static Result<std::shared_ptr<const InputFile>> Open(const Directory& directory, const std::string& name,
+                                                       const IoPolicy& policy = {});
+
+  Bytes Content() const { return content_; }
+
+ protected:
+  Bytes content_;
+};
+
+// The first `limit` bytes of a regular file, or all of a shorter one.
+Result<std::string> ReadFileStart(const Directory& directory, const std::string& name, size_t limit);
+
+}  // namespace dumpdiff

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/core/shape.h"
+
+namespace dumpdiff {
+
+std::string_view Trim(std::string_view text);
+std::string_view WithoutBom(std::string_view text);
+bool EqualIgnoringCase(std::string_view a, std::string_view b);
+
+// Removes the text up to the first separator, and the separator, from `text`, and returns it.
+std::string_view TakeUntil(char separator, std::string_view& text);
+
+// The whole text must be the number.
+std::optional<int64_t> ParseInteger(std::string_view text);
+std::optional<uint64_t> ParseUnsigned(std::string_view text);
+std::optional<double> ParseDouble(std::string_view text);
+
+// "[16,64]", "[16, 64]" or "[]".
+std::optional<Shape> ParseList(std::string_view text);
+
+// Valid UTF-8 on one line: control characters and stray bytes become \xNN.
+std::string Printable(std::string_view text);
+
+// Shell-style patterns: `*`, `?` and `[...]`.
+bool MatchesGlob(const std::string& pattern, const std::string& text);
+
+// One word for a POSIX shell.
+std::string ShellQuoted(std::string_view text);
+
+// A hash that is the same on every machine and in every release, for identities that are stored.
+uint64_t StableHash(std::string_view text);
+
+}  // namespace dumpdiff
