@@ -1,0 +1,107 @@
+#include "compare/measure.h"
+
+#include <tbb/parallel_invoke.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "compare/scalar_kernel.h"
+#include "compare/simd/vector_kernel.h"
+
+namespace dumpdiff {
+namespace {
+
+constexpr int64_t kChunkElements = int64_t{1} << 19;
+// What a chunk may span in memory, which bounds the resident part of a mapped file even if it is stored transposed.
+constexpr size_t kChunkSpanBytes = size_t{16} << 20;
+
+bool IsOneChunk(const TensorView& golden, const TensorView& tested) {
+  return golden.Count() <= kChunkElements && std::max(golden.Span().size(), tested.Span().size()) <= kChunkSpanBytes;
+}
+
+size_t WidestAxis(const TensorView& golden, const TensorView& tested) {
+  const auto reach = [&](size_t axis) {
+    return (golden.shape[axis] - 1) * std::max({golden.strides[axis], tested.strides[axis], int64_t{1}});
+  };
+  size_t widest = 0;
+  for (size_t axis = 1; axis < golden.shape.size(); ++axis) {
+    if (reach(axis) > reach(widest)) widest = axis;
+  }
+  return widest;
+}
+
+Statistics MeasureChunk(const TensorView& golden, const TensorView& tested, const ElementTest& test, FlatRange range) {
+  const ReadWindow golden_window(golden);
+  const ReadWindow tested_window(tested);
+  Statistics statistics = MeasureVector(golden, tested, test);
+  if (statistics.warn + statistics.fail + statistics.nonfinite > 0) statistics.offending_ranges = {range};
+  return statistics;
+}
+
+FlatRange RangeOfBox(const Box& box, const Shape& shape) {
+  Shape last = box.offset;
+  for (size_t axis = 0; axis < last.size(); ++axis) last[axis] += box.extent[axis] - 1;
+  return {FlatIndexOf(box.offset, shape), FlatIndexOf(last, shape) + 1};
+}
+
+void JoinRanges(std::vector<FlatRange>& ranges, const std::vector<FlatRange>& more) {
+  ranges.insert(ranges.end(), more.begin(), more.end());
+  std::sort(ranges.begin(), ranges.end(), [](FlatRange a, FlatRange b) { return a.begin < b.begin; });
+  size_t kept = 0;
+  for (const FlatRange range : ranges) {
+    if (kept > 0 && range.begin <= ranges[kept - 1].end) {
+      ranges[kept - 1].end = std::max(ranges[kept - 1].end, range.end);
+    } else {
+      ranges[kept++] = range;
+    }
+  }
+  ranges.resize(kept);
+}
+
+// Halves the box until it is one chunk. The tree of merges depends on shapes and strides alone.
+Statistics MeasureBox(const TensorView& golden, const TensorView& tested, const ElementTest& test, const Box& box) {
+  const TensorView golden_part = golden.Slice(box);
+  const TensorView tested_part = tested.Slice(box);
+  if (IsOneChunk(golden_part, tested_part)) {
+    return MeasureChunk(golden_part, tested_part, test, RangeOfBox(box, golden.shape));
+  }
+  const size_t axis = WidestAxis(golden_part, tested_part);
+  Box first = box;
+  Box second = box;
+  first.extent[axis] /= 2;
+  second.offset[axis] += first.extent[axis];
+  second.extent[axis] -= first.extent[axis];
+  Statistics statistics;
+  Statistics of_second;
+  tbb::parallel_invoke([&] { statistics = MeasureBox(golden, tested, test, first); },
+                       [&] { of_second = MeasureBox(golden, tested, test, second); });
+  statistics.Merge(of_second);
+  JoinRanges(statistics.offending_ranges, of_second.offending_ranges);
+  return statistics;
+}
+
+}  // namespace
+
+Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
+  if (IsOneChunk(golden, tested)) return MeasureChunk(golden, tested, test, {0, golden.Count()});
+  // Isolated, so that a waiting thread does not open further pairs.
+  return tbb::this_task_arena::isolate([&] { return MeasureBox(golden, tested, test, Box::Whole(golden.shape)); });
+}
+
+SideTotals MeasureAlone(const TensorView& tensor) { return Measure(tensor, tensor, {}).tested; }
+
+bool Identical(const TensorView& a, const TensorView& b) {
+  if (a.type != b.type || a.shape != b.shape) return false;
+  const ReadWindow window_a(a);
+  const ReadWindow window_b(b);
+  BlockReader reader(a, b);
+  const int64_t count = a.Count();
+  for (int64_t begin = 0; begin < count; begin += kBlockElements) {
+    const PairBlock block = reader.Read(begin, count);
+    if (std::memcmp(block.golden, block.tested, block.count * BytesOf(a.type)) != 0) return false;
+  }
+  return true;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,82 @@
+#include "compare/offenders.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compare/value_walk.h"
+
+namespace dumpdiff {
+namespace {
+
+std::optional<Offender> OffenderAt(const ValueBlock& block, size_t index, const Rule& rule, OffenceKind kind) {
+  const double golden = block.golden[index];
+  const double tested = block.tested[index];
+  const bool finite = std::isfinite(tested - golden);
+  if (kind == (finite ? OffenceKind::kNonFinite : OffenceKind::kOverLimit)) return std::nullopt;
+  const bool exact_integers = finite && block.stored.Has64BitIntegers();
+  const double difference =
+      exact_integers ? static_cast<double>(block.stored.Difference(index)) : std::abs(tested - golden);
+  const ElementOutcome outcome = TestElement(rule.test, golden, tested, difference);
+  const bool accepted = finite ? !outcome.over_tolerance && !outcome.over_hard_limit
+                               : (rule.match.infinities && golden == tested) ||
+                                     (rule.match.nans && std::isnan(golden) && std::isnan(tested));
+  if (accepted) return std::nullopt;
+  return Offender{DecodeExactly(block.stored.golden_type, block.stored.Golden(index)),
+                  DecodeExactly(block.stored.tested_type, block.stored.Tested(index)),
+                  exact_integers && rule.test.formula != Formula::kUlp ? block.stored.Difference(index) : outcome.error,
+                  outcome.tolerance, block.first + static_cast<int64_t>(index)};
+}
+
+// Calls `visit` for each offender until it returns false.
+template <typename Visit>
+void ForEachOffender(const TensorView& golden, const TensorView& tested, const Rule& rule, const Statistics& statistics,
+                     OffenceKind kind, Visit visit) {
+  WalkValues(golden, tested, statistics.offending_ranges, [&](const ValueBlock& block) {
+    const bool rounded = block.stored.Has64BitIntegers();
+    for (size_t i = 0; i < block.golden.size(); ++i) {
+      if (block.tested[i] - block.golden[i] == 0 && !rounded) continue;
+      const std::optional<Offender> offender = OffenderAt(block, i, rule, kind);
+      if (offender && !visit(*offender)) return false;
+    }
+    return true;
+  });
+}
+
+double Badness(const Offender& offender) {
+  const auto error = static_cast<double>(offender.error);
+  return std::isnan(error) ? HUGE_VAL : error;
+}
+
+}  // namespace
+
+std::vector<Offender> FirstOffenders(const TensorView& golden, const TensorView& tested, const Rule& rule,
+                                     const Statistics& statistics, size_t limit, OffenceKind kind) {
+  // Knowing how many there are at most ends the search early.
+  const int64_t over_limit = statistics.warn + (rule.test.hard_factor < 1 ? statistics.fail : 0);
+  limit = std::min<size_t>(limit, (kind == OffenceKind::kNonFinite ? 0 : over_limit) +
+                                      (kind == OffenceKind::kOverLimit ? 0 : rule.WrongNonFinite(statistics)));
+  std::vector<Offender> offenders;
+  if (limit == 0) return offenders;
+  offenders.reserve(limit);
+  ForEachOffender(golden, tested, rule, statistics, kind, [&](const Offender& offender) {
+    offenders.push_back(offender);
+    return offenders.size() < limit;
+  });
+  return offenders;
+}
+
+std::vector<Offender> WorstOffenders(const TensorView& golden, const TensorView& tested, const Rule& rule,
+                                     const Statistics& statistics, size_t limit) {
+  std::vector<Offender> worst;
+  if (limit == 0) return worst;
+  ForEachOffender(golden, tested, rule, statistics, OffenceKind::kAny, [&](const Offender& offender) {
+    const auto worse = [](const Offender& a, const Offender& b) { return Badness(a) > Badness(b); };
+    if (worst.size() == limit && !worse(offender, worst.back())) return true;
+    worst.insert(std::upper_bound(worst.begin(), worst.end(), offender, worse), offender);
+    worst.resize(std::min(worst.size(), limit));
+    return true;
+  });
+  return worst;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,49 @@
+// The plain twin of the vector kernel. It defines every statistic, and takes the elements that the vector kernel
+// cannot.
+#pragma once
+
+#include "compare/statistics.h"
+#include "compare/tolerance.h"
+#include "formats/core/tensor_view.h"
+
+namespace dumpdiff {
+
+// Adjacent elements of both sides.
+struct PairBlock {
+  const std::byte* golden;
+  const std::byte* tested;
+  ElementType golden_type;
+  ElementType tested_type;
+  size_t count;
+
+  const std::byte* Golden(size_t index) const { return golden + index * BytesOf(golden_type); }
+  const std::byte* Tested(size_t index) const { return tested + index * BytesOf(tested_type); }
+  bool Has64BitIntegers() const { return Is64BitInteger(golden_type) || Is64BitInteger(tested_type); }
+  // |t - g| of one pair: in float64, but exact for 64-bit integers.
+  Wide Difference(size_t index) const;
+};
+
+inline constexpr size_t kBlockElements = 4096;
+
+// Cuts two views of one shape into blocks of at most kBlockElements, gathering elements that are not adjacent.
+class BlockReader {
+ public:
+  BlockReader(const TensorView& golden, const TensorView& tested) : golden_(golden), tested_(tested) {}
+  // The block that starts at flat index `begin` and ends no later than `end`. It lasts until the next call.
+  PairBlock Read(int64_t begin, int64_t end);
+
+ private:
+  const TensorView& golden_;
+  const TensorView& tested_;
+  alignas(64) std::array<std::byte, kBlockElements * 8> golden_buffer_;
+  alignas(64) std::array<std::byte, kBlockElements * 8> tested_buffer_;
+};
+
+void AddPairScalar(const PairBlock& block, size_t index, const ElementTest& test, Statistics& statistics);
+
+// Adds one outcome to the counts of elements over the limits.
+void CountOutcome(const ElementOutcome& outcome, Totals& totals);
+
+Statistics MeasureScalar(const TensorView& golden, const TensorView& tested, const ElementTest& test);
+
+}  // namespace dumpdiff

@@ -1,0 +1,124 @@
+// Loading and reducing vectors. Included once per target, as are the other -inl.h files.
+#if defined(DUMPDIFF_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DUMPDIFF_LANES_INL_H
+#undef DUMPDIFF_LANES_INL_H
+#else
+#define DUMPDIFF_LANES_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+
+#include "compare/scalar_kernel.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dumpdiff::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Capped so that buffers sized for 512-bit vectors also serve the widest SVE.
+template <typename T>
+using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
+template <typename T>
+using Vector = hn::Vec<Tag<T>>;
+template <typename T>
+using CountTag = hn::RebindToSigned<Tag<T>>;
+
+inline constexpr size_t kMostLanes = 16;
+
+template <typename T, size_t kSize = kBlockElements>
+struct alignas(64) Buffer : std::array<T, kSize> {};
+
+// Adds 1 in the lanes of `mask`. Counting in lanes keeps the mask out of the scalar unit.
+template <typename T, class Counts, class Mask>
+HWY_INLINE Counts CountLanes(Counts counts, Mask mask) {
+  return hn::Sub(counts, hn::BitCast(CountTag<T>(), hn::VecFromMask(Tag<T>(), mask)));
+}
+
+template <typename T, class Counts>
+HWY_INLINE int64_t TotalCount(Counts counts) {
+  return hn::GetLane(hn::SumOfLanes(CountTag<T>(), counts));
+}
+
+template <typename T>
+HWY_INLINE T LargestLane(Vector<T> lanes) {
+  return hn::GetLane(hn::MaxOfLanes(Tag<T>(), lanes));
+}
+
+HWY_INLINE Vector<double> LoadWide(const double* at) { return hn::Load(Tag<double>(), at); }
+
+HWY_INLINE Vector<double> LoadWide(const float* at) {
+  return hn::PromoteTo(Tag<double>(), hn::Load(hn::Rebind<float, Tag<double>>(), at));
+}
+
+// Sums in float64. `count` is a multiple of the lane count of T.
+template <typename T>
+HWY_INLINE double SumWide(const T* values, size_t count) {
+  const Tag<double> d;
+  Vector<double> sum = hn::Zero(d);
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) sum = hn::Add(sum, LoadWide(values + i));
+  return hn::GetLane(hn::SumOfLanes(d, sum));
+}
+
+template <typename T>
+struct NativeLoader {
+  static HWY_INLINE Vector<T> Load(const std::byte* elements, size_t index) {
+    return hn::LoadU(Tag<T>(), reinterpret_cast<const T*>(elements) + index);
+  }
+};
+
+HWY_INLINE hn::Vec<hn::Rebind<uint32_t, Tag<float>>> Load16BitCodes(const std::byte* elements, size_t index) {
+  const auto codes = hn::LoadU(hn::Rebind<uint16_t, Tag<float>>(), reinterpret_cast<const uint16_t*>(elements) + index);
+  return hn::PromoteTo(hn::Rebind<uint32_t, Tag<float>>(), codes);
+}
+
+struct BFloat16Loader {
+  static HWY_INLINE Vector<float> Load(const std::byte* elements, size_t index) {
+    return hn::BitCast(Tag<float>(), hn::ShiftLeft<16>(Load16BitCodes(elements, index)));
+  }
+};
+
+struct Float16Loader {
+  static HWY_INLINE Vector<float> Load(const std::byte* elements, size_t index) {
+    const Tag<float> d;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+    const hn::Rebind<hwy::float16_t, Tag<float>> half;
+    return hn::PromoteTo(d, hn::LoadU(half, reinterpret_cast<const hwy::float16_t*>(elements) + index));
+#else
+    // Highway 1.0.3 loses infinities and NaN where it has no conversion instruction; this is Float16Value in lanes.
+    const hn::Rebind<uint32_t, Tag<float>> du;
+    const auto codes = Load16BitCodes(elements, index);
+    const auto sign = hn::ShiftLeft<16>(hn::And(codes, hn::Set(du, 0x8000)));
+    const auto shifted = hn::ShiftLeft<13>(hn::And(codes, hn::Set(du, 0x7FFF)));
+    const auto exponent = hn::And(codes, hn::Set(du, 0x7C00));
+    const auto subnormal = hn::Sub(hn::BitCast(d, hn::Add(shifted, hn::Set(du, 113U << 23))), hn::Set(d, 0x1p-14F));
+    const auto bias =
+        hn::IfThenElse(hn::Eq(exponent, hn::Set(du, 0x7C00)), hn::Set(du, 224U << 23), hn::Set(du, 112U << 23));
+    const auto magnitude =
+        hn::IfThenElse(hn::Eq(exponent, hn::Zero(du)), hn::BitCast(du, subnormal), hn::Add(shifted, bias));
+    return hn::BitCast(d, hn::Or(sign, magnitude));
+#endif
+  }
+};
+
+// A block is walked in groups of a few vectors. Each lane sums one group in its own precision, which loses under 1e-6
+// in float32, and the groups are summed in float64.
+template <typename T>
+struct Groups {
+  static constexpr size_t kMostPartials = kBlockElements / 16 + 2 * kMostLanes;
+  using Partials = Buffer<T, 2 * kMostPartials>;
+
+  explicit Groups(size_t elements) : count(elements), size(16 * hn::Lanes(Tag<T>())) {
+    // Short blocks get short groups, so that there are still enough group maxima to bound the largest errors.
+    for (size_t enough = kBlockElements / 2; count <= enough && size > 2 * hn::Lanes(Tag<T>()); enough /= 2) size /= 2;
+  }
+
+  size_t count;  // a multiple of two vectors
+  size_t size;
+};
+
+}  // namespace dumpdiff::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,148 @@
+// Counts the elements over the tolerance and the hard limit exactly as float64 does, in lanes that may be narrower.
+// Each limit is bracketed by a low and a high bound, and the few elements in between are decided by TestElement.
+#if defined(DUMPDIFF_LIMITS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DUMPDIFF_LIMITS_INL_H
+#undef DUMPDIFF_LIMITS_INL_H
+#else
+#define DUMPDIFF_LIMITS_INL_H
+#endif
+
+#include <algorithm>
+#include <cmath>
+
+#include "compare/simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dumpdiff::HWY_NAMESPACE {
+
+template <typename T>
+class LaneLimits {
+ public:
+  explicit LaneLimits(const ElementTest& test) : test_(test) {
+    const auto atol = static_cast<T>(std::min(test.atol, kBeyondAnyError));
+    const auto rtol = static_cast<T>(std::min(test.rtol, kBeyondAnyError));
+    switch (test.formula) {
+      case Formula::kMeanScaled:
+        golden_scale_ = tested_scale_ = rtol / 2;
+        constant_ = atol;
+        break;
+      case Formula::kGoldenScaled:
+        golden_scale_ = rtol;
+        constant_ = atol;
+        break;
+      case Formula::kTestedScaledFloat32:
+        tested_scale_ = rtol;
+        constant_ = atol;
+        margin_ = kFloat32Margin;
+        break;
+      case Formula::kLargerOfBothFloat32:
+        golden_scale_ = rtol;
+        floor_ = atol;
+        margin_ = kFloat32Margin;
+        break;
+      case Formula::kUlp:
+        break;
+    }
+  }
+
+  // Whether the bounds cannot overflow.
+  bool Usable() const { return test_.rtol <= 1e15 && test_.hard_factor <= 1e4; }
+
+  // Positive wherever the error may be over the tolerance.
+  HWY_INLINE Vector<T> Screen(Vector<T> golden_magnitude, Vector<T> tested_magnitude, Vector<T> error) const {
+    const Tag<T> d;
+    const T shrink = 1 - margin_;
+    const Vector<T> tested_part = hn::NegMulAdd(hn::Set(d, tested_scale_ * shrink), tested_magnitude,
+                                                hn::Sub(error, hn::Set(d, constant_ * shrink - kUnderflowSlack)));
+    return hn::Min(error, hn::NegMulAdd(hn::Set(d, golden_scale_ * shrink), golden_magnitude, tested_part));
+  }
+
+  // A hard limit that does not grow with the tolerance may lie below it.
+  bool MayPassHardLimit(T largest_error) const {
+    return test_.hard_factor < 1 && largest_error > test_.hard_offset * (1 - margin_);
+  }
+
+  void Count(const T* golden, const T* tested, const T* errors, size_t count, Totals& totals) const {
+    if (test_.formula == Formula::kUlp) return CountSteps(golden, tested, errors, count, totals);
+    const Tag<T> d;
+    const Vector<T> hard_factor = hn::Set(d, static_cast<T>(test_.hard_factor));
+    const Vector<T> hard_offset = hn::Set(d, static_cast<T>(std::min(test_.hard_offset, kBeyondAnyError)));
+    const Vector<T> kept_share = hn::Set(d, test_.formula == Formula::kLargerOfBothFloat32 ? 0 : 1 - margin_);
+    auto warn = hn::Zero(CountTag<T>());
+    auto fail = warn;
+    Vector<T> needed = hn::Zero(d);
+    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+      const Vector<T> error = hn::Load(d, errors + i);
+      const Vector<T> scaled = hn::MulAdd(hn::Set(d, golden_scale_), hn::Abs(hn::Load(d, golden + i)),
+                                          hn::Mul(hn::Set(d, tested_scale_), hn::Abs(hn::Load(d, tested + i))));
+      const Vector<T> tolerance = hn::Max(hn::Add(scaled, hn::Set(d, constant_)), hn::Set(d, floor_));
+      const Vector<T> hard_limit = hn::MulAdd(tolerance, hard_factor, hard_offset);
+      const auto warns = SurelyOver(error, tolerance);
+      const auto fails = SurelyOver(error, hard_limit);
+      const auto unsure = hn::Or(hn::Xor(warns, PerhapsOver(error, tolerance)),  //
+                                 hn::Xor(fails, PerhapsOver(error, hard_limit)));
+      if (HWY_UNLIKELY(!hn::AllFalse(d, unsure))) {
+        CountOneByOne(golden + i, tested + i, totals);
+        continue;
+      }
+      warn = CountLanes<T>(warn, warns);
+      fail = CountLanes<T>(fail, fails);
+      needed = hn::Max(needed, hn::IfThenElseZero(warns, hn::NegMulAdd(scaled, kept_share, error)));
+    }
+    totals.warn += TotalCount<T>(warn);
+    totals.fail += TotalCount<T>(fail);
+    totals.needed_atol = std::max<double>(totals.needed_atol, LargestLane<T>(needed));
+  }
+
+ private:
+  static constexpr bool kNarrow = sizeof(T) == 4;
+  static constexpr T kFloat32Margin = 2e-6F;  // many times the few roundings that a bound goes through
+  static constexpr auto kUnderflowSlack = static_cast<T>(kNarrow ? 1e-19 : 1e-40);
+  static constexpr double kBeyondAnyError = kNarrow ? 1e30 : 1e200;
+
+  HWY_INLINE auto SurelyOver(Vector<T> error, Vector<T> limit) const {
+    const Tag<T> d;
+    return hn::Gt(error, hn::MulAdd(limit, hn::Set(d, 1 + margin_), hn::Set(d, kUnderflowSlack)));
+  }
+
+  HWY_INLINE auto PerhapsOver(Vector<T> error, Vector<T> limit) const {
+    const Tag<T> d;
+    return hn::Gt(error, hn::Max(hn::MulSub(limit, hn::Set(d, 1 - margin_), hn::Set(d, kUnderflowSlack)), hn::Zero(d)));
+  }
+
+  void CountOneByOne(const T* golden, const T* tested, Totals& totals) const {
+    for (size_t i = 0; i < hn::Lanes(Tag<T>()); ++i) {
+      const double difference = std::abs(static_cast<double>(tested[i]) - golden[i]);
+      if (difference != 0) CountOutcome(TestElement(test_, golden[i], tested[i], difference), totals);
+    }
+  }
+
+  // Both values are at least |g| - d from zero, so no step between them is smaller than the step there.
+  void CountSteps(const T* golden, const T* tested, const T* errors, size_t count, Totals& totals) const {
+    const Tag<T> d;
+    const double allowed = HasIrregularSteps(test_.ulp_type) ? 0 : std::floor(std::min(test_.atol, 65536.0));
+    const Vector<T> per_power_of_two = hn::Set(d, static_cast<T>(allowed * EpsilonOf(test_.ulp_type)));
+    const Vector<T> exponent_bits = hn::Set(d, std::numeric_limits<T>::infinity());
+    const Vector<T> slack = hn::Set(d, kUnderflowSlack);
+    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+      const Vector<T> error = hn::Load(d, errors + i);
+      const Vector<T> nearest = hn::Sub(hn::Abs(hn::Load(d, golden + i)), error);
+      // Values within a factor of two have an exact difference, so this bound needs no margin.
+      const Vector<T> bound = hn::IfThenElseZero(hn::Gt(nearest, hn::Max(error, slack)),
+                                                 hn::Mul(hn::And(nearest, exponent_bits), per_power_of_two));
+      if (!hn::AllFalse(d, hn::Gt(error, bound))) CountOneByOne(golden + i, tested + i, totals);
+    }
+  }
+
+  const ElementTest& test_;
+  T golden_scale_ = 0;
+  T tested_scale_ = 0;
+  T constant_ = 0;
+  T floor_ = 0;
+  T margin_ = kNarrow ? kFloat32Margin : static_cast<T>(1e-14);
+};
+
+}  // namespace dumpdiff::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,99 @@
+#include "compare/statistics.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+namespace dumpdiff {
+namespace {
+
+std::optional<double> MeanOf(Wide sum, int64_t count) {
+  if (count == 0) return std::nullopt;
+  return static_cast<double>(sum / count);
+}
+
+}  // namespace
+
+void SideTotals::Merge(const SideTotals& other) {
+  min = std::min(min, other.min);
+  max = std::max(max, other.max);
+  sum += other.sum;
+  abs_sum += other.abs_sum;
+  finite += other.finite;
+  zeros += other.zeros;
+  nans += other.nans;
+  positive_infinities += other.positive_infinities;
+  negative_infinities += other.negative_infinities;
+}
+
+std::optional<double> SideTotals::Mean() const { return MeanOf(sum, finite); }
+std::optional<double> SideTotals::AbsMean() const { return MeanOf(abs_sum, finite); }
+
+void Totals::Merge(const Totals& other) {
+  golden.Merge(other.golden);
+  tested.Merge(other.tested);
+  max_abs = std::max(max_abs, other.max_abs);
+  needed_atol = std::max(needed_atol, other.needed_atol);
+  for (const auto sum : {&Totals::abs_error_sum, &Totals::squared_error_sum, &Totals::relative_error_sum, &Totals::dot,
+                         &Totals::golden_squares, &Totals::tested_squares}) {
+    this->*sum += other.*sum;
+  }
+  for (const auto count : {&Totals::total, &Totals::both_zero, &Totals::warn, &Totals::fail, &Totals::nonfinite,
+                           &Totals::same_infinity, &Totals::both_nan}) {
+    this->*count += other.*count;
+  }
+}
+
+std::optional<double> Totals::Mae() const { return MeanOf(abs_error_sum, FinitePairs()); }
+
+std::optional<double> Totals::Mre() const {
+  // Where all pairs are zeros there is no relative error rather than an undefined one.
+  return FinitePairs() == both_zero ? Mae() : MeanOf(relative_error_sum, FinitePairs() - both_zero);
+}
+
+std::optional<double> Totals::Rmse() const {
+  if (FinitePairs() == 0) return std::nullopt;
+  return static_cast<double>(std::sqrt(squared_error_sum / FinitePairs()));
+}
+
+std::optional<double> Totals::Cosine() const {
+  if (golden_squares == 0 || tested_squares == 0) return std::nullopt;
+  return std::clamp(static_cast<double>(dot / std::sqrt(golden_squares * tested_squares)), -1.0, 1.0);
+}
+
+void TopValues::Keep(double value) {
+  values_.reserve(2 * kKept);
+  values_.push_back(value);
+  if (values_.size() < 2 * kKept) return;
+  std::nth_element(values_.begin(), values_.begin() + kKept - 1, values_.end(), std::greater<>());
+  values_.resize(kKept);
+  floor_ = values_.back();
+}
+
+void TopValues::Merge(const TopValues& other) {
+  for (const double value : other.values_) Add(value);
+}
+
+std::optional<double> TopValues::Mean(size_t k, int64_t population) const {
+  const int64_t count = std::min(static_cast<int64_t>(k), population);
+  if (values_.size() <= k) return MeanOf(std::accumulate(values_.begin(), values_.end(), Wide{0}), count);
+  std::array<double, kKept> largest;
+  std::partial_sort_copy(values_.begin(), values_.end(), largest.begin(), largest.begin() + k, std::greater<>());
+  return MeanOf(std::accumulate(largest.begin(), largest.begin() + k, Wide{0}), count);
+}
+
+void Statistics::Merge(const Statistics& other) {
+  Totals::Merge(other);
+  top_abs.Merge(other.top_abs);
+  top_relative.Merge(other.top_relative);
+}
+
+Figures Statistics::Summarize() const {
+  const int64_t with_relative_error = FinitePairs() == both_zero ? both_zero : FinitePairs() - both_zero;
+  return {*this, top_abs.Mean(8, FinitePairs()), top_abs.Mean(100, FinitePairs()),
+          top_relative.Mean(8, with_relative_error), top_relative.Mean(100, with_relative_error)};
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "compare/scalar_kernel.h"
+
+namespace dumpdiff {
+
+// A block of both sides, decoded.
+struct ValueBlock {
+  int64_t first;  // flat index
+  std::span<const double> golden;
+  std::span<const double> tested;
+  PairBlock stored;
+};
+
+// Visits the given parts of a pair in row-major order, until `visit` returns false. Little of a mapped file stays
+// resident. Blocks start small, so a visitor that soon stops pays little.
+void WalkValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
+                const std::function<bool(const ValueBlock&)>& visit);
+
+}  // namespace dumpdiff
