@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+
+dumpdiff_source_folders(folders)
+list(REMOVE_ITEM folders cli commands)
+add_library(dumpdiff_pipeline STATIC)
+dumpdiff_add_sources(dumpdiff_pipeline ${folders})
+dumpdiff_expose_folder(dumpdiff_pipeline pipeline)
+set_source_files_properties(report/outcome.cpp PROPERTIES COMPILE_DEFINITIONS DUMPDIFF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(dumpdiff_pipeline
+  PUBLIC dumpdiff_compare dumpdiff_formats
+  PRIVATE nlohmann_json::nlohmann_json TBB::tbb)
+
+add_executable(dumpdiff)
+dumpdiff_add_sources(dumpdiff cli commands)
+# Parsing a command line needs no speed, and CLI11 takes long to optimise.
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_link_libraries(dumpdiff PRIVATE dumpdiff_pipeline CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)

@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <map>
+
+#include "compare/simd/vector_kernel.h"
+#include "formats/text/strings.h"
+#include "pipeline/cli/command.h"
+#include "pipeline/report/outcome.h"
+
+namespace dumpdiff {
+namespace {
+
+std::multimap<int, Command (*)()>& RegisteredCommands() {
+  static std::multimap<int, Command (*)()> commands;
+  return commands;
+}
+
+CLI::Option* AddOption(CLI::App& app, const Argument& argument, bool* flag) {
+  return app.add_flag(argument.name, *flag, argument.help);
+}
+
+CLI::Option* AddOption(CLI::App& app, const Argument& argument, std::optional<double>* value) {
+  return app.add_option_function<double>(
+      argument.name, [value](const double& given) { *value = given; }, argument.help);
+}
+
+CLI::Option* AddOption(CLI::App& app, const Argument& argument, std::vector<std::string>* list) {
+  CLI::Option* option = app.add_option(argument.name, *list, argument.help);
+  if (argument.values > 0) option->expected(argument.values);
+  if (argument.values >= 0 && argument.name.starts_with('-')) option->allow_extra_args(false);
+  return option;
+}
+
+template <typename T>
+CLI::Option* AddOption(CLI::App& app, const Argument& argument, T* value) {
+  CLI::Option* option = app.add_option(argument.name, *value, argument.help);
+  return *value == T{} ? option : option->capture_default_str();
+}
+
+void AddArgument(CLI::App& app, const Argument& argument) {
+  CLI::Option* option = std::visit([&](auto* target) { return AddOption(app, argument, target); }, argument.target);
+  option->type_name(argument.value_name)->required(argument.required);
+  if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
+  if (!argument.range) return;
+  // CLI11's own range check lets NaN through.
+  option->check([range = *argument.range](const std::string& text) {
+    const std::optional<double> value = ParseDouble(text);
+    if (value && *value >= range.first && *value <= range.second) return std::string();
+    return fmt::format("'{}' is not a number from {} to {}", text, range.first, range.second);
+  });
+}
+
+int Complain(std::string_view message) {
+  std::fputs(fmt::format("dumpdiff: {}\n", Printable(message)).c_str(), stderr);
+  return kExitTrouble;
+}
+
+int ParseAndRun(int argc, const char* const* argv) {
+  CLI::App app("Checks an accelerator's tensor dumps against golden data, and says why they fail.", "dumpdiff");
+  app.set_version_flag("--version", fmt::format("dumpdiff {} ({})", Version(), SimdTargetInUse()));
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Example:\n  dumpdiff demo demo-run && dumpdiff verify demo-run\n\n"
+      "Exit status: 0 all passed, 1 a tensor fails, 2 trouble.");
+  std::vector<Command> commands;
+  for (const auto& [rank, make] : RegisteredCommands()) {
+    const Command& command = commands.emplace_back(make());
+    CLI::App* parser = app.add_subcommand(command.name, command.summary);
+    parser->footer("Example:\n  " + command.example);
+    for (const Argument& argument : command.arguments) AddArgument(*parser, argument);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    return Complain(fmt::format("{} (see --help)", error.what()));
+  }
+  for (const Command& command : commands) {
+    if (app.got_subcommand(command.name)) return command.run();
+  }
+  std::fputs(app.help().c_str(), stderr);
+  return kExitTrouble;
+}
+
+}  // namespace
+
+CommandRegistration::CommandRegistration(int rank, Command (*make)()) { RegisteredCommands().emplace(rank, make); }
+
+int RunCommandLine(int argc, const char* const* argv) {
+  try {
+    return ParseAndRun(argc, argv);
+  } catch (const std::bad_alloc&) {
+    return Complain("out of memory");
+  } catch (const std::exception& error) {
+    return Complain(error.what());
+  }
+}
+
+}  // namespace dumpdiff

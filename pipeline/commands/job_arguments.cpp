@@ -1,0 +1,57 @@
+#include "pipeline/commands/job_arguments.h"
+
+#include <utility>
+
+namespace dumpdiff {
+
+Argument ThreadsArgument(int& threads) {
+  return {.name = "--threads",
+          .target = &threads,
+          .help = "Threads to use (default: all cores)",
+          .value_name = "N",
+          .range = {{1, 4096}}};
+}
+
+Argument MinCoverageArgument(JobOptions& options) {
+  options.exit.min_coverage = 0.5;
+  return {.name = "--min-coverage",
+          .target = &options.exit.min_coverage,
+          .help = "Exit 2 if a smaller share of the rows and missing goldens is compared",
+          .value_name = "SHARE",
+          .range = {{0, 1}}};
+}
+
+JobArguments::JobArguments(std::string command, std::string default_rule) {
+  options_.command = std::move(command);
+  options_.judge.rule.name = std::move(default_rule);
+}
+
+std::vector<Argument> JobArguments::After(std::vector<Argument> own) {
+  constexpr std::pair<double, double> kTolerances = {0, 1e300};
+  RuleChoice& rule = options_.judge.rule;
+  own.insert(own.end(),
+             {{"--out", &options_.out, "Folder for the results", "DIR"},
+              {"--rule", &rule.name, "How tensors are judged", "NAME", false, RuleNames()},
+              {"--rtol", &rule.rtol, "Relative tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
+              {"--atol", &rule.atol, "Absolute tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
+              {"--only", &options_.judge.only, "Report only the rows whose name matches; may be repeated", "GLOB"},
+              {"--strict", &options_.exit.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
+              ThreadsArgument(options_.threads),
+              {"--io",
+               &io_,
+               "auto reads files up to 256 KiB and maps the rest; mmap maps all",
+               "MODE",
+               false,
+               {"auto", "mmap"}},
+              {"--stats", &options_.stats, "Print where the time went"},
+              {"--quiet", &options_.quiet, "Print only warnings and errors"}});
+  return own;
+}
+
+JobOptions JobArguments::Resolve() const {
+  JobOptions options = options_;
+  if (io_ == "mmap") options.judge.io.read_limit = 0;
+  return options;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,31 @@
+// The flags that the comparing commands share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/cli/command.h"
+#include "pipeline/report/comparison_job.h"
+
+namespace dumpdiff {
+
+Argument ThreadsArgument(int& threads);
+Argument MinCoverageArgument(JobOptions& options);
+
+class JobArguments {
+ public:
+  JobArguments(std::string command, std::string default_rule);
+
+  // `own`, followed by the shared arguments, which point into this object.
+  std::vector<Argument> After(std::vector<Argument> own);
+  // For defaults and flags of a command's own.
+  JobOptions& Options() { return options_; }
+  // Once the command line is parsed.
+  JobOptions Resolve() const;
+
+ private:
+  JobOptions options_;
+  std::string io_ = "auto";
+};
+
+}  // namespace dumpdiff

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "pipeline/engine/source.h"
+
+namespace dumpdiff {
+
+// Rows and mismatch lines that become one zstd frame each.
+struct Page {
+  std::vector<Row> rows;
+  std::string mismatch_lines;
+};
+
+// Takes the rows of one run in order. It completes their keys, counts them, holds back those that tracing may concern,
+// and cuts the rest into pages.
+class RunCollector {
+ public:
+  RunCollector(const Judge& judge, RunSummary& summary);
+
+  void Add(std::vector<Row> rows, const std::string& mismatch_lines);
+  // Lets the source finish, and releases the held rows.
+  void Finish(Source& source);
+  std::vector<Page> TakeFullPages() { return std::exchange(full_pages_, {}); }
+
+ private:
+  void CompleteKey(Row& row);
+  void Emit(Row row);
+  void EndPage();
+
+  const Judge& judge_;
+  RunSummary& summary_;
+  std::string key_prefix_;
+  std::unordered_map<size_t, uint32_t> key_repeats_;  // by hash
+  std::vector<Row> held_;
+  Page page_;
+  std::vector<Page> full_pages_;
+};
+
+// A run's name without the parts that change every night: folders named output_<time>_<pid>_<host>.
+std::string StableRunName(std::string_view run);
+
+}  // namespace dumpdiff

@@ -1,0 +1,81 @@
+// Where the time goes, summed over threads.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+namespace dumpdiff {
+
+enum class Stage : uint8_t {
+  kList,
+  kParseIndex,
+  kLinkIndex,
+  kProfile,
+  kRead,
+  kCompare,
+  kMerge,
+  kExplain,
+  kOrder,
+  kFinishRun,
+  kFormat,
+  kCompress,
+  kWrite,
+  kReport,
+};
+
+struct StageInfo {
+  Stage stage;
+  std::string_view name;
+  bool serial;  // one thread at a time for each run, although other stages may go on beside it
+};
+
+inline constexpr std::array<StageInfo, 14> kStages = {{
+    {Stage::kList, "list", true},
+    {Stage::kParseIndex, "parse_index", false},
+    {Stage::kLinkIndex, "link_index", true},
+    {Stage::kProfile, "profile", true},
+    {Stage::kRead, "read", false},
+    {Stage::kCompare, "compare", false},
+    {Stage::kMerge, "merge", false},
+    {Stage::kExplain, "explain", false},
+    {Stage::kOrder, "order", true},
+    {Stage::kFinishRun, "finish_run", true},
+    {Stage::kFormat, "format", false},
+    {Stage::kCompress, "compress", false},
+    {Stage::kWrite, "write", true},
+    {Stage::kReport, "report", true},
+}};
+
+class StageClock {
+ public:
+  // Charges its lifetime to a stage, less the time of the scopes inside it on the same thread.
+  class Scope {
+   public:
+    Scope(StageClock& clock, Stage stage);
+    ~Scope();
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    StageClock& clock_;
+    Stage stage_;
+    Scope* outer_;
+    std::chrono::steady_clock::time_point start_;
+    std::chrono::nanoseconds inner_{0};
+  };
+
+  // Unless it is enabled it times nothing, because the shared counters would slow many cores down.
+  explicit StageClock(bool enabled = false) : enabled_(enabled) {}
+
+  bool Enabled() const { return enabled_; }
+  double Seconds(Stage stage) const;
+
+ private:
+  bool enabled_;
+  std::array<std::atomic<int64_t>, kStages.size()> nanoseconds_{};
+};
+
+}  // namespace dumpdiff

@@ -1,0 +1,246 @@
+#include "pipeline/pypto/merged_tensors.h"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "compare/measure.h"
+#include "pipeline/pypto/piece_sum.h"
+
+namespace dumpdiff {
+
+struct MergedTensors::OfferedTile {
+  DumpHeader header;
+  bool atomic = false;
+  size_t most_offenders = 0;
+  std::optional<PieceSum> ahead;  // with the raw tensor's last golden
+};
+
+struct MergedTensors::Gathered {
+  MergedTensor tensor;
+  std::vector<size_t> items;
+  std::unordered_set<size_t> compared_ahead;
+  PieceSum sum;
+  bool offsets_differ = false;
+  bool has_whole_tile = false;
+  bool atomic = false;
+};
+
+namespace {
+
+std::string MergedName(int32_t raw_magic) { return "raw_" + std::to_string(raw_magic); }
+
+Ruling MergedRuling(const Judge& judge, const std::string& name, const Golden& golden, const DumpHeader& header) {
+  return judge.RulingFor({name, golden.symbol, {golden.opcode}, header.func_hash}, *golden.type->element,
+                         *header.type->element);
+}
+
+bool HasShapeOfRawTensor(const Golden& golden, const DumpHeader& header) {
+  return CheckedElementCount(golden.ValidShape()) &&
+         InValues(*golden.type, golden.ValidShape()) == InValues(*header.type, header.raw_shape);
+}
+
+bool CanJudgeMerged(const Golden* golden, const DumpHeader& header) {
+  return golden != nullptr && golden->type != nullptr && golden->type->element && HasShapeOfRawTensor(*golden, header);
+}
+
+PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header, Ruling ruling,
+                      const Judge& judge) {
+  Row row;
+  const Comparison comparison = judge.Compare(pair.golden, pair.tested, std::move(ruling), row);
+  return PieceSum::Of(piece, InValues(*header.type, header.raw_shape), comparison.statistics, row);
+}
+
+void SkipMerged(MergedTensor& tensor, Obstacle obstacle, std::string reason) {
+  tensor.obstacle = obstacle;
+  tensor.row.Skip(std::move(reason));
+}
+
+void NoteWhyNotJudged(MergedTensor& tensor) {
+  const Golden* golden = tensor.golden;
+  if (golden == nullptr) {
+    SkipMerged(tensor, Obstacle::kUnusableGolden,
+               fmt::format("no golden: the tensor graph has no row for raw tensor {}", tensor.header.raw_magic));
+  } else if (golden->type == nullptr) {
+    tensor.row.SetError(
+        fmt::format("golden {}: row {} of the index gives an unknown type", golden->file, golden->number));
+  } else if (!golden->type->element) {
+    SkipMerged(tensor, Obstacle::kUnsupportedType, AmbiguousTypeReason(*golden->type));
+  } else {
+    SkipMerged(tensor, Obstacle::kUnusableGolden,
+               fmt::format("shapes differ: the raw tensor is {} and its golden {}", ShapeText(tensor.header.raw_shape),
+                           ShapeText(golden->ValidShape())));
+  }
+}
+
+}  // namespace
+
+MergedTensors::MergedTensors(const RunInputs& inputs, const std::vector<TileRecord>& records)
+    : inputs_(inputs), records_(records), goldens_(inputs.catalog.get()), offered_(inputs.listing.Size()) {}
+
+MergedTensors::~MergedTensors() = default;
+
+void MergedTensors::Offer(size_t item, LoadedTile& tile, const Comparison* comparison, const Row& row,
+                          const Judge& judge) {
+  const StageClock::Scope merging(judge.Clock(), Stage::kMerge);
+  const DumpHeader& header = tile.dump->header;
+  const Golden* own = tile.match.golden;
+  offered_[item] =
+      std::make_unique<OfferedTile>(OfferedTile{header, own != nullptr && own->atomic, judge.Options().offenders});
+  if (own == nullptr || own->atomic || inputs_.matcher->IsOverwrittenLater(*own)) return;
+  const Golden* whole = inputs_.catalog->WholeTensor(header.raw_magic);
+  if (header.shape == header.raw_shape || tile.box.Empty() || !CanJudgeMerged(whole, header)) return;
+  const Result<Tensor> golden = goldens_.Open(*whole, judge.Options().io);
+  if (!golden) return;
+  const Piece piece{item, tile.box};
+  const TensorPair pair{golden->Slice(tile.box), *tile.tested};
+  tile.bytes_read += pair.golden.view.Count() * BytesOf(pair.golden.view.type);
+  Ruling ruling = MergedRuling(judge, MergedName(header.raw_magic), *whole, header);
+  const bool same_rule = comparison != nullptr && comparison->ruling.rule.test == ruling.rule.test &&
+                         comparison->ruling.rule.match == ruling.rule.match;
+  offered_[item]->ahead = same_rule && Identical(pair.golden.view, tile.golden->view)
+                              ? PieceSum::Of(piece, golden->view.shape, comparison->statistics, row)
+                              : ComparePiece(pair, piece, header, std::move(ruling), judge);
+}
+
+void MergedTensors::Collect(size_t item) {
+  const std::unique_ptr<OfferedTile> tile = std::move(offered_[item]);
+  if (!tile) return;
+  const DumpHeader& header = tile->header;
+  const std::optional<int64_t> device = inputs_.listing.DeviceOf(item);
+  std::unique_ptr<Gathered>& gathered =
+      gathered_[{device, header.raw_magic, header.address, header.type->code, header.raw_shape}];
+  if (!gathered)
+    gathered = std::make_unique<Gathered>(Gathered{{device, header, inputs_.listing[item].parsed.operand}});
+  DumpHeader& shared = gathered->tensor.header;
+  if (shared.loops != header.loops) shared.loops.clear();
+  shared.time_stamp = std::min(shared.time_stamp, header.time_stamp);
+  gathered->items.push_back(item);
+  gathered->offsets_differ |= header.offset != shared.offset;
+  gathered->has_whole_tile |= header.shape == header.raw_shape;
+  gathered->atomic |= tile->atomic;
+  if (!tile->ahead) return;
+  gathered->compared_ahead.insert(item);
+  gathered->sum.Add(*tile->ahead, tile->most_offenders);
+}
+
+Result<Tensor> MergedTensors::LoadPiece(const Piece& piece, const IoPolicy& policy) const {
+  const LoadedTile tile = LoadDump(inputs_, piece.item, policy);
+  if (!tile.tested) return Fail("{}", tile.reason);
+  if (tile.box != records_[piece.item].box)
+    return Fail("{} changed while it was read", inputs_.listing[piece.item].name);
+  return tile.tested->Slice(RelativeTo(tile.box.offset, piece.box));
+}
+
+Result<TensorPair> MergedTensors::LoadPiecePair(const Golden& golden, const Piece& piece, const IoPolicy& policy) {
+  const Result<Tensor> whole = goldens_.Open(golden, policy);
+  if (!whole) return Forward(whole);
+  Result<Tensor> tested = LoadPiece(piece, policy);
+  if (!tested) return Forward(tested);
+  return TensorPair{whole->Slice(piece.box), std::move(*tested)};
+}
+
+void MergedTensors::ComparePiecesLeft(Gathered& gathered, const Judge& judge, uint64_t& bytes_read) {
+  constexpr size_t kPiecesAtOnce = 1024;
+  const MergedTensor& tensor = gathered.tensor;
+  const Ruling ruling = MergedRuling(judge, tensor.row.name, *tensor.golden, tensor.header);
+  const size_t still_whole = std::count_if(tensor.pieces.begin(), tensor.pieces.end(), [&](const Piece& piece) {
+    return gathered.compared_ahead.contains(piece.item) && piece.box == records_[piece.item].box;
+  });
+  const bool same_golden_and_rule = tensor.golden == inputs_.catalog->WholeTensor(tensor.header.raw_magic) &&
+                                    tensor.row.name == MergedName(tensor.header.raw_magic);
+  if (!same_golden_and_rule || still_whole != gathered.compared_ahead.size()) {
+    gathered.compared_ahead.clear();
+    gathered.sum = {};
+  }
+  std::vector<const Piece*> left;
+  for (const Piece& piece : tensor.pieces) {
+    if (gathered.compared_ahead.contains(piece.item)) continue;
+    left.push_back(&piece);
+    bytes_read += ElementCount(piece.box.extent) * tensor.golden->type->StoredBytes();
+  }
+  for (size_t first = 0; first < left.size(); first += kPiecesAtOnce) {
+    std::vector<PieceSum> sums(std::min(kPiecesAtOnce, left.size() - first));
+    tbb::parallel_for(size_t{0}, sums.size(), [&](size_t i) {
+      const StageClock::Scope merging(judge.Clock(), Stage::kMerge);
+      const Result<TensorPair> pair = LoadPiecePair(*tensor.golden, *left[first + i], judge.Options().io);
+      sums[i] = pair ? ComparePiece(*pair, *left[first + i], tensor.header, ruling, judge)
+                     : PieceSum{.error = pair.error().message};
+    });
+    for (const PieceSum& sum : sums) gathered.sum.Add(sum, judge.Options().offenders);
+  }
+  Judge::Conclude({ruling, gathered.sum.statistics}, gathered.tensor.row);
+}
+
+void MergedTensors::Conclude(Gathered& gathered, const Judge& judge, uint64_t& bytes_read) {
+  const StageClock::Scope merging(judge.Clock(), Stage::kMerge);
+  MergedTensor& tensor = gathered.tensor;
+  Row& row = tensor.row;
+  const auto earlier = [&](size_t a, size_t b) { return records_[a].time_stamp < records_[b].time_stamp; };
+  std::stable_sort(gathered.items.begin(), gathered.items.end(), earlier);
+  LatestWrites writes(tensor.RawShape(), records_[gathered.items.front()].box.extent);
+  for (const size_t item : gathered.items) writes.Write(item, records_[item].box);
+  tensor.pieces = writes.TakePieces();
+  row.uncovered = ElementCount(tensor.RawShape());
+  for (const Piece& piece : tensor.pieces) *row.uncovered -= ElementCount(piece.box.extent);
+
+  if (inputs_.catalog) tensor.golden = inputs_.catalog->WholeTensor(tensor.header.raw_magic, tensor.header.loops);
+  if (!CanJudgeMerged(tensor.golden, tensor.header)) return NoteWhyNotJudged(tensor);
+  if (tensor.pieces.empty())
+    return SkipMerged(tensor, Obstacle::kUnusableGolden, "empty valid shape: no tile has elements");
+  if (gathered.compared_ahead.empty()) {
+    const Result<Tensor> golden = goldens_.Open(*tensor.golden, judge.Options().io);
+    if (!golden && golden.error().not_found) {
+      return SkipMerged(tensor, Obstacle::kUnusableGolden,
+                        "golden file not found: " + inputs_.catalog->PathOf(*tensor.golden));
+    }
+    if (!golden) return row.SetError("golden " + golden.error().message);
+  }
+  ComparePiecesLeft(gathered, judge, bytes_read);
+  PieceSum& sum = gathered.sum;
+  if (!sum.error.empty()) return row.SetError(sum.error);
+  row.offenders = std::move(sum.offenders);
+  std::stable_sort(sum.wrong_pieces.begin(), sum.wrong_pieces.end(),
+                   [&](const auto& a, const auto& b) { return earlier(a.item, b.item); });
+  for (const PieceSum::WrongPiece& piece : sum.wrong_pieces) tensor.wrong_items.push_back(piece.item);
+}
+
+std::vector<MergedTensor> MergedTensors::Finish(const Judge& judge, uint64_t& bytes_read) {
+  std::vector<Gathered*> kept;
+  for (const auto& [identity, gathered] : gathered_) {
+    if (gathered->atomic || (gathered->offsets_differ && !gathered->has_whole_tile)) kept.push_back(gathered.get());
+  }
+  const auto raw_tensor = [](const Gathered* each) {
+    return std::tie(each->tensor.device, each->tensor.header.raw_magic);
+  };
+  std::stable_sort(kept.begin(), kept.end(), [&](const Gathered* a, const Gathered* b) {
+    return std::pair(raw_tensor(a), a->tensor.header.time_stamp) <
+           std::pair(raw_tensor(b), b->tensor.header.time_stamp);
+  });
+  for (size_t i = 0, repeat = 1; i < kept.size(); ++i) {
+    repeat = i > 0 && raw_tensor(kept[i]) == raw_tensor(kept[i - 1]) ? repeat + 1 : 1;
+    MergedTensor& tensor = kept[i]->tensor;
+    const std::string name = MergedName(tensor.header.raw_magic) + (repeat > 1 ? fmt::format("~{}", repeat) : "");
+    tensor.row = {.item = inputs_.listing.Size() + i,
+                  .device = tensor.device,
+                  .name = name,
+                  .kind = RowKind::kMerged,
+                  .dtype = tensor.header.type->Label(),
+                  .shape = tensor.RawShape(),
+                  .key = fmt::format("{}|{}", tensor.device ? std::to_string(*tensor.device) : "", name)};
+  }
+  std::vector<MergedTensor> tensors(kept.size());
+  std::atomic<uint64_t> all_bytes = 0;
+  tbb::parallel_for(size_t{0}, kept.size(), [&](size_t i) {
+    uint64_t bytes = 0;
+    Conclude(*kept[i], judge, bytes);
+    all_bytes += bytes;
+    tensors[i] = std::move(kept[i]->tensor);
+    *kept[i] = {};
+  });
+  bytes_read += all_bytes;
+  return tensors;
+}
+
+}  // namespace dumpdiff

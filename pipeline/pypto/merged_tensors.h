@@ -1,0 +1,64 @@
+// The output tiles of each raw tensor, put together and compared with the tensor graph's golden.
+//
+// No buffer of the tensor's size is made. Each tile is compared with its part of the golden while it is in the cache,
+// and the statistics are added up. If that part equals the tile's own golden, its statistics are already known. At the
+// end, tiles that later ones hide in part, and tiles that were not compared ahead, are read again.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "pipeline/engine/source.h"
+#include "pipeline/pypto/latest_writes.h"
+#include "pipeline/pypto/tile_loader.h"
+#include "pipeline/pypto/tile_record.h"
+#include "pipeline/pypto/whole_golden_cache.h"
+
+namespace dumpdiff {
+
+struct MergedTensor {
+  std::optional<int64_t> device;
+  DumpHeader header;  // of the first tile; its loop values are those that all tiles share, or none
+  Operand operand;
+  const Golden* golden = nullptr;
+  std::vector<Piece> pieces;        // disjoint: what is visible of each tile
+  std::vector<size_t> wrong_items;  // whose pieces are wrong, in order of time
+  Obstacle obstacle = Obstacle::kNone;
+  Row row;
+
+  Shape RawShape() const { return InValues(*header.type, header.raw_shape); }
+};
+
+class MergedTensors {
+ public:
+  MergedTensors(const RunInputs& inputs, const std::vector<TileRecord>& records);
+  ~MergedTensors();
+
+  // For each output tile whose elements could be read, on any thread. `comparison` is with its own golden, or null.
+  void Offer(size_t item, LoadedTile& tile, const Comparison* comparison, const Row& row, const Judge& judge);
+  // For each item, in order.
+  void Collect(size_t item);
+  // By device, raw magic and first write. Tensors that one tile holds whole are left out, unless they are atomic.
+  std::vector<MergedTensor> Finish(const Judge& judge, uint64_t& bytes_read);
+
+  Result<Tensor> LoadPiece(const Piece& piece, const IoPolicy& policy) const;
+  Result<TensorPair> LoadPiecePair(const Golden& golden, const Piece& piece, const IoPolicy& policy);
+
+ private:
+  struct OfferedTile;
+  struct Gathered;
+  using Identity = std::tuple<std::optional<int64_t>, int32_t, uint64_t, int, Shape>;
+
+  void Conclude(Gathered& gathered, const Judge& judge, uint64_t& bytes_read);
+  void ComparePiecesLeft(Gathered& gathered, const Judge& judge, uint64_t& bytes_read);
+
+  const RunInputs& inputs_;
+  const std::vector<TileRecord>& records_;
+  WholeGoldenCache goldens_;
+  std::vector<std::unique_ptr<OfferedTile>> offered_;  // by item, until collected
+  std::map<Identity, std::unique_ptr<Gathered>> gathered_;
+};
+
+}  // namespace dumpdiff

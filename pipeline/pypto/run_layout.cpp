@@ -1,0 +1,157 @@
+#include "pipeline/pypto/run_layout.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "formats/io/directory.h"
+#include "formats/pypto/index_file.h"
+#include "formats/pypto/profile.h"
+#include "formats/text/strings.h"
+
+namespace dumpdiff {
+namespace {
+
+constexpr std::string_view kDumpFolderPrefix = "dump_tensor";
+constexpr std::string_view kDevicePrefix = "device_";
+constexpr int kDeepestRunBelowRoot = 2;
+
+std::optional<int64_t> DeviceOfFolder(const std::string& name) {
+  if (!name.starts_with(kDevicePrefix)) return std::nullopt;
+  return ParseInteger(std::string_view(name).substr(kDevicePrefix.size()));
+}
+
+void AddDeviceFolders(const std::string& dump_root, std::vector<DumpFolder>& folders) {
+  const size_t before = folders.size();
+  for (const std::string& name : SubfolderNames(dump_root)) {
+    if (name.starts_with(kDevicePrefix)) folders.push_back({JoinPath(dump_root, name), DeviceOfFolder(name)});
+  }
+  // It may hold the dumps itself, or be unreadable, which listing it will report.
+  if (folders.size() == before && IsFolder(dump_root)) folders.push_back({dump_root, std::nullopt});
+}
+
+// Of output_<date>_<time>_<microseconds>_<pid>_<host>.
+std::optional<uint64_t> PidOfRun(std::string_view name) {
+  if (TakeUntil('_', name) != "output") return std::nullopt;
+  for (int field = 0; field < 3; ++field) TakeUntil('_', name);
+  return ParseUnsigned(TakeUntil('_', name));
+}
+
+// PyPTO ignores a failure to move the dumps into the run.
+void AddDumpsLeftBeside(const std::string& run, std::vector<DumpFolder>& folders) {
+  const std::string name = BaseName(run);
+  const std::optional<uint64_t> pid = PidOfRun(name == "." || name == ".." ? BaseName(CanonicalPath(run)) : name);
+  if (pid) AddDeviceFolders(JoinPath(ParentPath(run), fmt::format("{}_{}", kDumpFolderPrefix, *pid)), folders);
+}
+
+void ChooseVerifyFolder(const std::string& run, const std::vector<std::string>& names, RunLayout& layout) {
+  std::vector<std::string> found;
+  std::copy_if(names.begin(), names.end(), std::back_inserter(found),
+               [](const std::string& name) { return name == "verify" || name.starts_with("verify_"); });
+  // Dated names sort by age, and the plain name is the newest form. Folders with an index go before those without.
+  std::stable_partition(found.begin(), found.end(), [](const std::string& name) { return name != "verify"; });
+  const auto indexed = std::stable_partition(found.begin(), found.end(), [&](const std::string& name) {
+    return !PathExists(JoinPath(JoinPath(run, name), kIndexFileName));
+  });
+  if (found.empty()) return;
+  layout.verify_folder = JoinPath(run, found.back());
+  if (found.end() - indexed > 1) {
+    layout.warnings.push_back(fmt::format("{} has {} verify folders; using the newest, {} (--verify_path chooses)", run,
+                                          found.end() - indexed, found.back()));
+  }
+}
+
+void AddRunsBelow(const std::string& root, const std::string& relative, int depth, std::vector<RunLayout>& runs) {
+  for (const std::string& name : SubfolderNames(JoinPath(root, relative))) {
+    const std::string below = JoinPath(relative, name);
+    RunLayout layout = LayoutIn(JoinPath(root, below));
+    layout.name = below;
+    if (!layout.dump_folders.empty()) {
+      runs.push_back(std::move(layout));
+    } else if (depth > 1 && layout.verify_folder.empty()) {
+      AddRunsBelow(root, below, depth - 1, runs);
+    }
+  }
+}
+
+// The run in `root`, or the only one below it.
+Result<RunLayout> LayoutAtOrBelow(const std::string& root) {
+  RunLayout layout = LayoutIn(root);
+  if (!layout.verify_folder.empty()) return layout;
+  std::vector<RunLayout> runs;
+  AddRunsBelow(root, "", kDeepestRunBelowRoot, runs);
+  if (runs.size() == 1 && (layout.dump_folders.empty() || !runs.front().verify_folder.empty())) return runs.front();
+  if (runs.size() > 1 && layout.dump_folders.empty()) {
+    return Fail("{} holds {} runs, such as {} and {}; name one of them", root, runs.size(), runs[0].name, runs[1].name);
+  }
+  return layout;
+}
+
+void AddFoldersBelow(const DumpFolder& folder, std::vector<DumpFolder>& folders) {
+  folders.push_back(folder);
+  for (const std::string& name : SubfolderNames(folder.path)) {
+    const std::string path = JoinPath(folder.path, name);
+    const std::optional<int64_t> device = DeviceOfFolder(name);
+    std::error_code ignored;
+    // A link may lead in a circle; only device folders are followed, and only once on a path.
+    if (std::filesystem::is_symlink(path, ignored) && (!device || folder.device)) continue;
+    AddFoldersBelow({path, device ? device : folder.device}, folders);
+  }
+}
+
+}  // namespace
+
+RunLayout LayoutIn(const std::string& folder) {
+  RunLayout layout;
+  const std::vector<std::string> names = SubfolderNames(folder);
+  for (const std::string& name : names) {
+    if (name.starts_with(kDumpFolderPrefix)) AddDeviceFolders(JoinPath(folder, name), layout.dump_folders);
+  }
+  AddDumpsLeftBeside(folder, layout.dump_folders);
+  ChooseVerifyFolder(folder, names, layout);
+  if (PathExists(JoinPath(folder, kProfileFileName))) layout.profile = JoinPath(folder, kProfileFileName);
+  return layout;
+}
+
+std::string RunFolderOfDumps(const std::string& path) {
+  std::string folder = path;
+  const auto is_named = [&](std::string_view prefix) { return BaseName(CanonicalPath(folder)).starts_with(prefix); };
+  if (is_named(kDevicePrefix)) folder = ParentPath(folder);
+  return is_named(kDumpFolderPrefix) ? ParentPath(folder) : folder;
+}
+
+std::vector<DumpFolder> DumpFoldersBelow(const std::string& path) {
+  std::vector<DumpFolder> folders;
+  AddFoldersBelow({path, DeviceOfFolder(BaseName(CanonicalPath(path)))}, folders);
+  return folders;
+}
+
+Result<RunLayout> FindRunLayout(const RunPaths& paths) {
+  if (paths.run.empty() && paths.dumps.empty() && paths.verify.empty()) {
+    return Fail("name a run folder, or give --dump_tensor_path");
+  }
+  for (const auto& [path, what] : {std::pair(&paths.run, "run"), {&paths.dumps, "dump"}, {&paths.verify, "verify"}}) {
+    if (!path->empty() && !IsFolder(*path))
+      return Fail("looked for the {} folder {}: there is no such folder", what, *path);
+  }
+  std::string root = paths.run;
+  if (root.empty()) root = paths.dumps.empty() ? ParentPath(paths.verify) : RunFolderOfDumps(paths.dumps);
+  Result<RunLayout> layout = paths.dumps.empty() ? LayoutAtOrBelow(root) : LayoutIn(root);
+  if (!layout) return layout;
+  if (!paths.dumps.empty()) layout->dump_folders = DumpFoldersBelow(paths.dumps);
+  if (!paths.verify.empty()) {
+    layout->verify_folder = paths.verify;
+    layout->warnings.clear();
+    const std::string beside = JoinPath(ParentPath(paths.verify), kProfileFileName);
+    if (layout->profile.empty() && PathExists(beside)) layout->profile = beside;
+  }
+  if (!paths.profile.empty()) layout->profile = paths.profile;
+  if (layout->dump_folders.empty()) {
+    return Fail("no dumps: looked for dump_tensor*/device_* in {} (--dump_tensor_path names them elsewhere)", root);
+  }
+  if (layout->verify_folder.empty()) {
+    layout->warnings.push_back(fmt::format("no goldens: looked for verify*/{} in {}", kIndexFileName, root));
+  }
+  return layout;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,23 @@
+#include "pipeline/report/outcome.h"
+
+#include <fmt/core.h>
+
+namespace dumpdiff {
+
+ExitStatus ExitStatusOf(const Counts& counts, const ExitPolicy& policy) {
+  if (counts.error > 0) return {kExitTrouble, "some inputs are damaged or unreadable"};
+  if (counts.Compared() == 0) return {kExitTrouble, "nothing was compared"};
+  if (counts.Coverage() < policy.min_coverage) {
+    return {kExitTrouble, fmt::format("only {:.1f}% was compared, and --min-coverage is {}", 100 * counts.Coverage(),
+                                      policy.min_coverage)};
+  }
+  if (counts.fail > counts.waived) return {kExitFailed, "tensors fail"};
+  if (policy.strict && counts.skip + counts.suspect + counts.missing + counts.uncovered > 0) {
+    return {kExitFailed, "--strict allows nothing skipped, suspect, missing or uncovered"};
+  }
+  return {};
+}
+
+std::string_view Version() { return DUMPDIFF_VERSION; }
+
+}  // namespace dumpdiff

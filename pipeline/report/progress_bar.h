@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+
+#include "pipeline/engine/flow.h"
+
+namespace dumpdiff {
+
+// One line on standard error, if that is a terminal. It is wiped at the end.
+class ProgressBar {
+ public:
+  explicit ProgressBar(bool wanted);
+  ~ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void Show(const Progress& progress);
+
+ private:
+  bool enabled_;
+  bool drawn_ = false;
+  std::chrono::steady_clock::time_point last_drawn_;
+};
+
+}  // namespace dumpdiff

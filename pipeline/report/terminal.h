@@ -1,0 +1,21 @@
+// What a person at the terminal sees.
+#pragma once
+
+#include <string>
+
+#include "pipeline/report/outcome.h"
+
+namespace dumpdiff {
+
+// The few lines that end a command.
+std::string TerminalSummary(const Outcome& outcome, const std::string& out_folder);
+
+// Warnings, errors and the reason for exit status 2, for standard error. They are shown even with --quiet.
+std::string TerminalComplaints(const Outcome& outcome);
+
+std::string StageTable(const Timing& timing);
+
+// "14,080"
+std::string Grouped(int64_t number);
+
+}  // namespace dumpdiff
