@@ -5,7 +5,7 @@ find_package(tl-expected REQUIRED)
 
 dumpdiff_source_folders(folders)
 add_library(dumpdiff_compare STATIC)
-dumpdiff_add_sources(dumpdiff_compare ${folders})
+dumpdiff_add_sources(dumpdiff_compare . ${folders})
 dumpdiff_expose_folder(dumpdiff_compare compare)
 # Of formats/, only the tensor view and the element types.
 dumpdiff_expose_folder(dumpdiff_compare formats/core)
