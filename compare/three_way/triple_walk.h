@@ -1,0 +1,65 @@
+// One pass over a golden, a benchmark and a tested tensor of one shape.
+#pragma once
+
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_reduce.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <array>
+
+#include "compare/scalar_kernel.h"
+#include "compare/simd/vector_kernel.h"
+
+namespace dumpdiff {
+
+// Decodes a flat range of a view, a block at a time.
+class RangeDecoder {
+ public:
+  RangeDecoder(const TensorView& view, int64_t begin, int64_t end) : view_(view), window_(Part(view, begin, end)) {}
+
+  double* Decode(int64_t first, size_t count) {
+    DecodeVector(view_.type, view_.Read(first, static_cast<int64_t>(count), gathered_.data()), count, values_.data());
+    return values_.data();
+  }
+
+ private:
+  static TensorView Part(const TensorView& view, int64_t begin, int64_t end) {
+    return view.IsDense() ? TensorView::Dense(view.Element(begin), view.type, {end - begin}, view.storage) : view;
+  }
+
+  const TensorView& view_;
+  ReadWindow window_;
+  std::array<std::byte, kBlockElements * 8> gathered_;
+  std::array<double, kBlockElements> values_;
+};
+
+// Calls `add(sums, golden, benchmark, tested)` for every element, on all cores. Partial sums are merged in an order
+// that depends on the element count alone.
+template <typename Sums, typename Add>
+Sums SumTriples(const TensorView& golden, const TensorView& benchmark, const TensorView& tested, const Add& add) {
+  constexpr size_t kTripleChunk = size_t{1} << 17;
+  using Range = tbb::blocked_range<int64_t>;
+  const auto add_range = [&](const Range& range, Sums sums) {
+    RangeDecoder goldens(golden, range.begin(), range.end());
+    RangeDecoder benchmarks(benchmark, range.begin(), range.end());
+    RangeDecoder testeds(tested, range.begin(), range.end());
+    for (int64_t first = range.begin(); first < range.end(); first += kBlockElements) {
+      const size_t count = std::min<size_t>(kBlockElements, range.end() - first);
+      const double* g = goldens.Decode(first, count);
+      const double* b = benchmarks.Decode(first, count);
+      const double* t = testeds.Decode(first, count);
+      for (size_t i = 0; i < count; ++i) add(sums, g[i], b[i], t[i]);
+    }
+    return sums;
+  };
+  const auto merge = [](Sums first, const Sums& second) {
+    first.Merge(second);
+    return first;
+  };
+  return tbb::this_task_arena::isolate([&] {
+    return tbb::parallel_deterministic_reduce(Range(0, golden.Count(), kTripleChunk), Sums{}, add_range, merge);
+  });
+}
+
+}  // namespace dumpdiff

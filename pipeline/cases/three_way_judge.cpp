@@ -1,0 +1,80 @@
+#include "pipeline/cases/three_way_judge.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "formats/text/csv_writer.h"
+#include "formats/text/strings.h"
+
+namespace dumpdiff {
+namespace {
+
+// JSON has no number for NaN or infinity.
+nlohmann::ordered_json FigureJson(double value) {
+  if (!std::isfinite(value)) return NumberText(value);
+  if (std::abs(value) < 0x1p53 && value == std::floor(value)) return static_cast<int64_t>(value);
+  return value;
+}
+
+}  // namespace
+
+std::optional<ThreeWayResult> JudgeThreeWay(const Tensor& golden, const Tensor& benchmark, const Tensor& tested,
+                                            const ThreeWayChoice& choice, const Judge& judge, Row& row) {
+  const ElementType precision = choice.precision.value_or(tested.view.type);
+  Ruling ruling = judge.RulingFor({.name = row.name}, choice.precision.value_or(golden.view.type), precision);
+  for (const auto& [side, what] : {std::pair(&tested, "tested tensor"), {&benchmark, "benchmark"}}) {
+    if (side->view.shape == golden.view.shape) continue;
+    judge.Describe(tested, row);
+    if (row.verdict == Verdict::kError) return std::nullopt;
+    row.verdict = Verdict::kFail;
+    row.waived = ruling.waiver;
+    row.reason = fmt::format("shapes differ: the golden is {} and the {} is {}", ShapeText(golden.view.shape), what,
+                             ShapeText(side->view.shape));
+    return std::nullopt;
+  }
+
+  const StageClock::Scope comparing(judge.Clock(), Stage::kCompare);
+  ThreeWayResult result = CompareThreeWay(golden.view, benchmark.view, tested.view, precision, choice.level);
+  const std::string waiver = ruling.waiver;
+  judge.Compare(golden, tested, std::move(ruling), row);
+  if (Status intact = benchmark.CheckIntact(); !intact) row.SetError(std::move(intact.error().message));
+  if (row.verdict == Verdict::kError) return std::nullopt;
+
+  const bool failed = result.Status() == ThreeWayStatus::kFailed;
+  if (!failed && row.verdict == Verdict::kFail) {
+    // What the two-way rule objects to, the benchmark does too.
+    row.diagnosis = {};
+    row.offenders.clear();
+  }
+  row.verdict = failed ? Verdict::kFail : Verdict::kPass;
+  row.reason = result.Reason();
+  row.rule = result.rule;
+  row.waived = failed ? waiver : "";
+  row.needed_tolerance.reset();
+  return result;
+}
+
+void ThreeWayLog::Add(const std::string& run, const std::string& name, ThreeWayResult result) {
+  const std::lock_guard lock(mutex_);
+  results_.emplace(std::pair(run, name), std::move(result));
+}
+
+void ThreeWayLog::AddTo(Outcome& outcome) const {
+  if (results_.empty()) return;
+  auto items = nlohmann::ordered_json::array();
+  for (const auto& [where, result] : results_) {
+    nlohmann::ordered_json item = {{"run", Printable(where.first)},
+                                   {"name", Printable(where.second)},
+                                   {"rule", result.rule},
+                                   {"status", NameOf(result.Status())},
+                                   {"reason", result.Tokens()}};
+    for (const SideFigure& figure : result.figures) {
+      item["tested"][std::string(figure.name)] = FigureJson(figure.tested);
+      item["benchmark"][std::string(figure.name)] = FigureJson(figure.benchmark);
+    }
+    items.push_back(std::move(item));
+  }
+  outcome.extra.emplace_back("three_way", items.dump());
+}
+
+}  // namespace dumpdiff
