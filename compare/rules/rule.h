@@ -42,7 +42,12 @@ struct Rule {
   // The atol (under `ulp`, the number of ULP) with which every element would be within the tolerance, rounded up to
   // three digits. Nothing where no tolerance would help.
   std::optional<double> NeededTolerance(const Totals& totals) const;
+  // The same in words, such as "atol 0.0123 would pass at rtol 0.001" or "3 ULP would pass"; else empty.
+  std::string NeededToleranceText(const Totals& totals) const;
 };
+
+// Why the choice cannot be meant: an unknown rule, or a setting that its rule would ignore. Empty if it is sound.
+std::string ContradictionIn(const RuleChoice& choice);
 
 std::vector<std::string> RuleNames();
 

@@ -1,5 +1,6 @@
 #include "pipeline/commands/job_arguments.h"
 
+#include <stdexcept>
 #include <utility>
 
 namespace dumpdiff {
@@ -29,27 +30,34 @@ JobArguments::JobArguments(std::string command, std::string default_rule) {
 std::vector<Argument> JobArguments::After(std::vector<Argument> own) {
   constexpr std::pair<double, double> kTolerances = {0, 1e300};
   RuleChoice& rule = options_.judge.rule;
-  own.insert(own.end(),
-             {{"--out", &options_.out, "Folder for the results", "DIR"},
-              {"--rule", &rule.name, "How tensors are judged", "NAME", false, RuleNames()},
-              {"--rtol", &rule.rtol, "Relative tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
-              {"--atol", &rule.atol, "Absolute tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
-              {"--only", &options_.judge.only, "Report only the rows whose name matches; may be repeated", "GLOB"},
-              {"--strict", &options_.exit.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
-              ThreadsArgument(options_.threads),
-              {"--io",
-               &io_,
-               "auto reads files up to 256 KiB and maps the rest; mmap maps all",
-               "MODE",
-               false,
-               {"auto", "mmap"}},
-              {"--stats", &options_.stats, "Print where the time went"},
-              {"--quiet", &options_.quiet, "Print only warnings and errors"}});
+  own.insert(
+      own.end(),
+      {{"--out", &options_.out, "Folder for the results", "DIR"},
+       {"--rule", &rule_, fmt::format("How tensors are judged (default: {})", rule.name), "NAME", false, RuleNames()},
+       {"--rtol", &rule.rtol, "Relative tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
+       {"--atol", &rule.atol, "Absolute tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
+       {"--ulp", &rule.ulp, "Use the rule ulp, and allow so many steps of the type", "N", false, {}, kTolerances},
+       {"--equal-nan", &equal_nan_, "Take NaN on both sides as a match"},
+       {"--only", &options_.judge.only, "Report only the rows whose name matches; may be repeated", "GLOB"},
+       {"--strict", &options_.exit.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
+       ThreadsArgument(options_.threads),
+       {"--io",
+        &io_,
+        "auto reads files up to 256 KiB and maps the rest; mmap maps all",
+        "MODE",
+        false,
+        {"auto", "mmap"}},
+       {"--stats", &options_.stats, "Print where the time went"},
+       {"--quiet", &options_.quiet, "Print only warnings and errors"}});
   return own;
 }
 
 JobOptions JobArguments::Resolve() const {
   JobOptions options = options_;
+  RuleChoice& rule = options.judge.rule;
+  if (!rule_.empty() || rule.ulp) rule.name = rule_.empty() ? "ulp" : rule_;
+  if (equal_nan_) rule.equal_nan = true;
+  if (const std::string why = ContradictionIn(rule); !why.empty()) throw std::runtime_error(why);
   if (io_ == "mmap") options.judge.io.read_limit = 0;
   return options;
 }

@@ -20,11 +20,13 @@ class JobArguments {
   std::vector<Argument> After(std::vector<Argument> own);
   // For defaults and flags of a command's own.
   JobOptions& Options() { return options_; }
-  // Once the command line is parsed.
+  // Once the command line is parsed. Throws if the flags contradict each other.
   JobOptions Resolve() const;
 
  private:
   JobOptions options_;
+  std::string rule_;  // empty unless given
+  bool equal_nan_ = false;
   std::string io_ = "auto";
 };
 
