@@ -1,0 +1,42 @@
+// The one way into every kind of tensor file. The format is told from the content where it can be, else from the name.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "formats/io/input_file.h"
+
+namespace dumpdiff {
+
+// `dtype` and `shape` fill in what a file does not record; they never override what it does.
+struct ReadOptions {
+  std::optional<ElementType> dtype;
+  std::optional<Shape> shape;
+  IoPolicy io;
+};
+
+struct TensorEntry {
+  std::string name;  // empty in a format that holds one unnamed tensor
+  // From any thread, any number of times; it keeps the file open. An error names the file, the tensor and the cause.
+  std::function<Result<Tensor>()> load;
+  std::string note;  // what was assumed in reading it, such as "V2 read as bfloat16"
+};
+
+struct TensorFile {
+  std::vector<TensorEntry> tensors;                         // in file order; there is at least one
+  std::vector<std::pair<std::string, std::string>> header;  // further facts that the file records
+  std::string_view format;                                  // static text
+  uint64_t bytes = 0;
+};
+
+// Reads the table of contents only. A damaged tensor in a sound file fails when it is loaded.
+Result<TensorFile> OpenTensorFile(const std::string& path, const ReadOptions& options = {});
+
+// Fails if the file holds more than one.
+Result<Tensor> LoadOnlyTensor(const std::string& path, const ReadOptions& options = {});
+
+}  // namespace dumpdiff

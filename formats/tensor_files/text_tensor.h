@@ -1,0 +1,17 @@
+// The accuracy harness's text tensors: a line such as "# shape: 2x3  total: 6", then the values in row-major order.
+// Without that line the file is a table, as numpy.savetxt and spreadsheets write it.
+// The values are float32 unless the options name a type.
+#pragma once
+
+#include "formats/tensor_files/reader.h"
+
+namespace dumpdiff {
+
+bool IsText(const FileStart& start);
+bool LooksLikeTextTensor(const FileStart& start);
+Result<TensorFile> ReadTextTensor(const ReaderInput& input);
+
+// "2x3", "2,3", "(2, 3)" or "[2, 3]"; "()" and "" have rank 0.
+std::optional<Shape> ParseShapeText(std::string_view text);
+
+}  // namespace dumpdiff
