@@ -114,7 +114,8 @@ void MergedTensors::Collect(size_t item) {
   if (!gathered)
     gathered = std::make_unique<Gathered>(Gathered{{device, header, inputs_.listing[item].parsed.operand}});
   DumpHeader& shared = gathered->tensor.header;
-  if (shared.loops != header.loops) shared.loops.clear();
+  gathered->tensor.loops_differ |= shared.loops != header.loops;
+  if (gathered->tensor.loops_differ) shared.loops.clear();
   shared.time_stamp = std::min(shared.time_stamp, header.time_stamp);
   gathered->items.push_back(item);
   gathered->offsets_differ |= header.offset != shared.offset;

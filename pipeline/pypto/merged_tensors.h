@@ -22,6 +22,7 @@ struct MergedTensor {
   std::optional<int64_t> device;
   DumpHeader header;  // of the first tile; its loop values are those that all tiles share, or none
   Operand operand;
+  bool loops_differ = false;
   const Golden* golden = nullptr;
   std::vector<Piece> pieces;        // disjoint: what is visible of each tile
   std::vector<size_t> wrong_items;  // whose pieces are wrong, in order of time
