@@ -41,11 +41,18 @@ struct RowBrief {
   std::string reason;
 };
 
+// An image that a source made for the page.
+struct Picture {
+  std::string title;
+  std::string png;
+};
+
 struct RunSummary {
   std::string name;
   std::vector<ChosenInput> inputs;
   std::vector<std::string> warnings;
   std::vector<std::string> notes;  // findings about the run as a whole, a line each, for the terminal and the page
+  std::vector<Picture> pictures;   // the most telling first
   Counts counts;
   std::map<std::string, int64_t> skips;  // by kind of reason
   std::vector<RowBrief> first_failures;
