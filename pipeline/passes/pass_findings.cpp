@@ -1,0 +1,103 @@
+#include "pipeline/passes/pass_findings.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "formats/text/strings.h"
+#include "pipeline/report/terminal.h"
+
+namespace dumpdiff {
+namespace {
+
+void CountOpcodes(const Phase& phase, const PassRequest& request, int64_t OpcodeCount::*side, StepFindings& findings) {
+  std::set<std::tuple<int64_t, int64_t, int64_t, std::string_view, std::string_view>> seen;
+  for (const Operation& one : phase.operations) {
+    if (request.Selects(one) && seen.emplace(one.op_magic, one.call, one.func_magic, one.opcode, one.path).second) {
+      ++(findings.opcodes[Printable(one.opcode)].*side);
+    }
+  }
+}
+
+// With `sign` 1, how many of each opcode were added; with -1, how many were removed.
+std::map<std::string, int64_t> OpcodeChanges(const StepFindings& step, int64_t sign) {
+  std::map<std::string, int64_t> changes;
+  for (const auto& [opcode, count] : step.opcodes) {
+    if (const int64_t change = sign * (count.after - count.before); change > 0) changes[opcode] = change;
+  }
+  return changes;
+}
+
+std::string OpcodeChangesText(const StepFindings& step, int64_t sign) {
+  std::string text;
+  for (const auto& [opcode, count] : OpcodeChanges(step, sign)) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", Grouped(count), opcode);
+  }
+  return text.empty() ? "none" : text;
+}
+
+std::string OperationText(const ChangedOperation& operation) {
+  return fmt::format("{} {}{}{} ({})", operation.opcode, operation.op_magic, operation.loops.empty() ? "" : " at ",
+                     operation.loops, operation.file);
+}
+
+const StepFindings* FirstStepWith(const std::vector<StepFindings>& steps,
+                                  std::optional<ChangedOperation> StepFindings::*operation) {
+  const auto found = std::find_if(steps.begin(), steps.end(), [&](const StepFindings& s) { return s.*operation; });
+  return found == steps.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+StepFindings StartFindings(const PassStep& step, const PassRequest& request) {
+  const Phase& before = *step.before.phase;
+  const Phase& after = *step.after.phase;
+  StepFindings findings{Printable(before.name), Printable(after.name),
+                        step.before.saved == step.after.saved && after.number - 1 > before.number};
+  CountOpcodes(before, request, &OpcodeCount::before, findings);
+  CountOpcodes(after, request, &OpcodeCount::after, findings);
+  return findings;
+}
+
+std::vector<std::string> FindingLines(const std::vector<StepFindings>& steps) {
+  std::vector<std::string> lines;
+  for (const StepFindings& step : steps) {
+    lines.push_back(fmt::format("{} to {}: {} unchanged, {} within the tolerance, {} changed, {} not compared",
+                                step.before, step.after, Grouped(step.unchanged), Grouped(step.within_tolerance),
+                                Grouped(step.changed), Grouped(step.not_compared)));
+    lines.push_back(
+        fmt::format("  operations removed: {}; added: {}", OpcodeChangesText(step, -1), OpcodeChangesText(step, 1)));
+  }
+  if (const StepFindings* step = FirstStepWith(steps, &StepFindings::first_changed)) {
+    lines.push_back(fmt::format("First change: {}, in {}", step->after, OperationText(*step->first_changed)));
+    if (step->spans_unsaved_passes) lines.push_back(fmt::format("  or any other pass since {}", step->before));
+  } else if (const StepFindings* slight = FirstStepWith(steps, &StepFindings::first_within_tolerance)) {
+    lines.push_back(fmt::format("No change beyond the tolerance. The first within it: {}, in {}", slight->after,
+                                OperationText(*slight->first_within_tolerance)));
+  } else if (std::any_of(steps.begin(), steps.end(), [](const StepFindings& one) { return one.unchanged > 0; })) {
+    lines.emplace_back("No compared value changed");
+  }
+  return lines;
+}
+
+std::string FindingsJson(const std::vector<StepFindings>& steps) {
+  nlohmann::ordered_json json = {{"first_change", nullptr}, {"steps", nlohmann::ordered_json::array()}};
+  if (const StepFindings* step = FirstStepWith(steps, &StepFindings::first_changed)) {
+    const ChangedOperation& first = *step->first_changed;
+    json["first_change"] = {{"phase", step->after},      {"since", step->before}, {"opcode", first.opcode},
+                            {"opmagic", first.op_magic}, {"loops", first.loops},  {"name", first.file}};
+  }
+  for (const StepFindings& step : steps) {
+    json["steps"].push_back({{"before", step.before},
+                             {"after", step.after},
+                             {"unchanged", step.unchanged},
+                             {"within_tolerance", step.within_tolerance},
+                             {"changed", step.changed},
+                             {"not_compared", step.not_compared},
+                             {"removed", OpcodeChanges(step, -1)},
+                             {"added", OpcodeChanges(step, 1)}});
+  }
+  return json.dump();
+}
+
+}  // namespace dumpdiff
