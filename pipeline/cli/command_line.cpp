@@ -7,6 +7,7 @@
 #include "compare/simd/vector_kernel.h"
 #include "formats/text/strings.h"
 #include "pipeline/cli/command.h"
+#include "pipeline/cli/manual.h"
 #include "pipeline/report/outcome.h"
 
 namespace dumpdiff {
@@ -57,13 +58,21 @@ int Complain(std::string_view message) {
   return kExitTrouble;
 }
 
+int Generate(const std::string& kind, const std::vector<Command>& commands) {
+  const std::string text = (kind == "man" ? ManPage : kind == "bash" ? BashCompletion : ZshCompletion)(commands);
+  const bool written = std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+  return written ? kExitPassed : Complain("cannot write to standard output");
+}
+
 int ParseAndRun(int argc, const char* const* argv) {
-  CLI::App app("Checks an accelerator's tensor dumps against golden data, and says why they fail.", "dumpdiff");
+  CLI::App app(std::string(kProgramSummary), "dumpdiff");
   app.set_version_flag("--version", fmt::format("dumpdiff {} ({})", Version(), SimdTargetInUse()));
   app.require_subcommand(0, 1);
-  app.footer(
-      "Example:\n  dumpdiff demo demo-run && dumpdiff verify demo-run\n\n"
-      "Exit status: 0 all passed, 1 a tensor fails, 2 trouble.");
+  app.footer(fmt::format("Example:\n  {}\n\nExit status: 0 all passed, 1 a tensor fails, 2 trouble.", kProgramExample));
+  std::string generate;
+  AddArgument(
+      app,
+      {"--generate", &generate, "Print the man page or a shell's completion", "KIND", false, {"man", "bash", "zsh"}});
   std::vector<Command> commands;
   for (const auto& [rank, make] : RegisteredCommands()) {
     const Command& command = commands.emplace_back(make());
@@ -77,6 +86,7 @@ int ParseAndRun(int argc, const char* const* argv) {
     if (error.get_exit_code() == 0) return app.exit(error);
     return Complain(fmt::format("{} (see --help)", error.what()));
   }
+  if (!generate.empty()) return Generate(generate, commands);
   for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) return command.run();
   }
