@@ -1,0 +1,56 @@
+#include "pipeline/library/arguments.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+namespace dumpdiff {
+namespace {
+
+template <typename... Args>
+[[noreturn]] void RefuseArgument(fmt::format_string<Args...> format, Args&&... args) {
+  throw std::invalid_argument(fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace
+
+void Buffer::RequireCount(size_t count) const {
+  if (CheckedElementCount(shape) != static_cast<int64_t>(count)) {
+    RefuseArgument("the shape {} does not fit a vector of {} elements", ShapeText(shape), count);
+  }
+}
+
+TensorView CheckedView(const Buffer& buffer) {
+  const std::optional<ElementType> type = ParseElementType(buffer.dtype);
+  if (!type) RefuseArgument("there is no element type named '{}'", buffer.dtype);
+  const std::optional<int64_t> count = CheckedElementCount(buffer.shape);
+  if (!count) RefuseArgument("the shape {} is negative or too large", ShapeText(buffer.shape));
+  if (*count > 0 && buffer.data == nullptr) RefuseArgument("a buffer of {} elements has no data", *count);
+  TensorView view = TensorView::Dense(buffer.data, *type, buffer.shape);
+  if (buffer.strides.empty()) return view;
+  const auto impossible = [](int64_t stride) { return stride < 0 || stride > kMaxElements; };
+  if (buffer.strides.size() != buffer.shape.size() ||
+      std::any_of(buffer.strides.begin(), buffer.strides.end(), impossible)) {
+    RefuseArgument("the strides {} are negative or do not fit the shape {}", ShapeText(buffer.strides),
+                   ShapeText(buffer.shape));
+  }
+  view.strides = buffer.strides;
+  return view;
+}
+
+RuleChoice CheckedRuleChoice(const CompareOptions& options) {
+  for (const auto& [name, value] : {std::pair("rtol", options.rtol), {"atol", options.atol}, {"ulp", options.ulp}}) {
+    if (value && (!std::isfinite(*value) || *value < 0)) RefuseArgument("{} must be finite and not negative", name);
+  }
+  RuleChoice choice{.name = options.ulp && options.rule == "allclose" ? "ulp" : options.rule,
+                    .rtol = options.rtol,
+                    .atol = options.atol,
+                    .ulp = options.ulp,
+                    .equal_nan = options.equal_nan};
+  if (const std::string why = ContradictionIn(choice); !why.empty()) throw std::invalid_argument(why);
+  return choice;
+}
+
+}  // namespace dumpdiff

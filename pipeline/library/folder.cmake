@@ -1,0 +1,1 @@
+target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_LIST_DIR}/include)

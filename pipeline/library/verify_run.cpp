@@ -1,0 +1,47 @@
+#include "formats/io/directory.h"
+#include "formats/io/input_file.h"
+#include "formats/io/zstd_frames.h"
+#include "formats/text/csv_reader.h"
+#include "pipeline/library/arguments.h"
+#include "pipeline/library/bindings.h"
+#include "pipeline/pypto/verify_source.h"
+#include "pipeline/report/comparison_job.h"
+#include "pipeline/report/result_folder.h"
+
+namespace dumpdiff {
+
+Status VerifyRun(const VerifyRequest& request) {
+  JobOptions options{.command = "verify", .out = request.out, .threads = request.threads, .quiet = true};
+  options.judge.rule = CheckedRuleChoice(request.rule);
+  options.judge.only = request.only;
+  options.exit.strict = request.strict;
+  options.exit.min_coverage = request.min_coverage;
+  Result<RunLayout> layout =
+      FindRunLayout({request.run, request.dump_tensor_path, request.verify_path, request.profile});
+  if (!layout) return Forward(layout);
+  std::vector<std::unique_ptr<Source>> sources;
+  sources.push_back(MakeVerifySource(std::move(*layout)));
+  RunJob(std::move(sources), options);
+  return {};
+}
+
+Status ForEachResultLine(const std::string& out, const std::function<void(const std::vector<std::string>&)>& visit) {
+  const std::string path = JoinPath(out, kResultsFileName);
+  const auto file = InputFile::Open(path);
+  if (!file) return Forward(file);
+  std::vector<std::string_view> cells;
+  std::vector<std::string> texts;
+  const Status read = ForEachCompressedLine((*file)->Content(), [&](std::string_view line) -> Status {
+    if (!SplitCsvLine(line, ',', cells)) return Fail("a quote is left open");
+    texts.clear();
+    for (const std::string_view cell : cells) texts.push_back(CsvCellText(cell));
+    visit(texts);
+    return {};
+  });
+  if (!read) return Forward(path, read);
+  return {};
+}
+
+std::string_view LibraryVersion() { return Version(); }
+
+}  // namespace dumpdiff
