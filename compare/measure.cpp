@@ -8,6 +8,7 @@
 
 #include "compare/scalar_kernel.h"
 #include "compare/simd/vector_kernel.h"
+#include "compare/value_walk.h"
 
 namespace dumpdiff {
 namespace {
@@ -45,20 +46,6 @@ FlatRange RangeOfBox(const Box& box, const Shape& shape) {
   return {FlatIndexOf(box.offset, shape), FlatIndexOf(last, shape) + 1};
 }
 
-void JoinRanges(std::vector<FlatRange>& ranges, const std::vector<FlatRange>& more) {
-  ranges.insert(ranges.end(), more.begin(), more.end());
-  std::sort(ranges.begin(), ranges.end(), [](FlatRange a, FlatRange b) { return a.begin < b.begin; });
-  size_t kept = 0;
-  for (const FlatRange range : ranges) {
-    if (kept > 0 && range.begin <= ranges[kept - 1].end) {
-      ranges[kept - 1].end = std::max(ranges[kept - 1].end, range.end);
-    } else {
-      ranges[kept++] = range;
-    }
-  }
-  ranges.resize(kept);
-}
-
 // Halves the box until it is one chunk. The tree of merges depends on shapes and strides alone.
 Statistics MeasureBox(const TensorView& golden, const TensorView& tested, const ElementTest& test, const Box& box) {
   const TensorView golden_part = golden.Slice(box);
@@ -77,7 +64,9 @@ Statistics MeasureBox(const TensorView& golden, const TensorView& tested, const 
   tbb::parallel_invoke([&] { statistics = MeasureBox(golden, tested, test, first); },
                        [&] { of_second = MeasureBox(golden, tested, test, second); });
   statistics.Merge(of_second);
-  JoinRanges(statistics.offending_ranges, of_second.offending_ranges);
+  std::vector<FlatRange>& ranges = statistics.offending_ranges;
+  ranges.insert(ranges.end(), of_second.offending_ranges.begin(), of_second.offending_ranges.end());
+  JoinRanges(ranges);
   return statistics;
 }
 

@@ -34,6 +34,19 @@ class PageTrimmer {
 
 }  // namespace
 
+void JoinRanges(std::vector<FlatRange>& ranges) {
+  std::sort(ranges.begin(), ranges.end(), [](FlatRange a, FlatRange b) { return a.begin < b.begin; });
+  size_t kept = 0;
+  for (const FlatRange range : ranges) {
+    if (kept > 0 && range.begin <= ranges[kept - 1].end) {
+      ranges[kept - 1].end = std::max(ranges[kept - 1].end, range.end);
+    } else {
+      ranges[kept++] = range;
+    }
+  }
+  ranges.resize(kept);
+}
+
 void WalkValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
                 const std::function<bool(const ValueBlock&)>& visit) {
   BlockReader reader(golden, tested);

@@ -15,6 +15,9 @@ struct ValueBlock {
   PairBlock stored;
 };
 
+// Sorts the ranges and joins those that touch.
+void JoinRanges(std::vector<FlatRange>& ranges);
+
 // Visits the given parts of a pair in row-major order, until `visit` returns false. Little of a mapped file stays
 // resident. Blocks start small, so a visitor that soon stops pays little.
 void WalkValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,

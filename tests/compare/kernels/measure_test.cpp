@@ -1,0 +1,98 @@
+#include "compare/measure.h"
+
+#include <gtest/gtest.h>
+#include <tbb/global_control.h>
+#include <tbb/task_arena.h>
+
+#include <cmath>
+
+#include "compare/offenders.h"
+#include "compare/rules/pypto_rule.h"
+#include "tests/support/values.h"
+
+namespace dumpdiff::testing {
+namespace {
+
+template <typename T>
+TensorView ViewOf(const std::vector<T>& values, ElementType type) {
+  return TensorView::Dense(values.data(), type, {std::ssize(values)});
+}
+
+Rule PyptoFor(ElementType type) { return ResolveRule({}, type, type); }
+
+TEST(Measure, GivesTheFiguresOfAWorkedExample) {
+  const std::vector<float> golden = {1, -2, 0, 4};
+  const std::vector<float> tested = {1, -1, 0, 7};
+  const Figures figures = Measure(ViewOf(golden, ElementType::kFloat32), ViewOf(tested, ElementType::kFloat32),
+                                  PyptoFor(ElementType::kFloat32).test)
+                              .Summarize();
+  EXPECT_EQ(std::tuple(figures.total, figures.both_zero, figures.warn, figures.fail), std::tuple(4, 1, 2, 2));
+  EXPECT_EQ(figures.max_abs, 3);
+  EXPECT_DOUBLE_EQ(*figures.Mae(), 1);
+  EXPECT_DOUBLE_EQ(*figures.Mre(), (2.0 / 3 + 6.0 / 11) / 3);
+  EXPECT_DOUBLE_EQ(*figures.Rmse(), std::sqrt(2.5));
+  EXPECT_DOUBLE_EQ(*figures.Cosine(), 31 / std::sqrt(21.0 * 51));
+  EXPECT_DOUBLE_EQ(*figures.golden.Mean(), 0.75);
+}
+
+TEST(Measure, Compares64BitIntegersExactly) {
+  const std::vector<int64_t> golden(100, int64_t{1} << 53);
+  std::vector<int64_t> tested = golden;
+  ++tested[40];
+  const Rule rule = PyptoFor(ElementType::kInt64);
+  const TensorView a = ViewOf(golden, ElementType::kInt64);
+  const TensorView b = ViewOf(tested, ElementType::kInt64);
+  const Statistics statistics = Measure(a, b, rule.test);
+  EXPECT_EQ(statistics.max_abs, 1);
+  EXPECT_NE(rule.Objection(statistics), "");
+  EXPECT_EQ(FirstOffenders(a, b, rule, statistics, 5).at(0).tested, Wide{0x1p53} + 1);
+}
+
+TEST(Measure, TwoEmptyTensorsPassAndEqualInfinitiesFail) {
+  const Rule rule = PyptoFor(ElementType::kFloat32);
+  const TensorView empty = TensorView::Dense(nullptr, ElementType::kFloat32, {0, 3});
+  EXPECT_EQ(rule.Objection(Measure(empty, empty, rule.test)), "");
+  const std::vector<float> masked = {1, -HUGE_VALF};
+  const TensorView view = ViewOf(masked, ElementType::kFloat32);
+  EXPECT_EQ(rule.Objection(Measure(view, view, rule.test)), "1 with a non-finite difference");
+}
+
+TEST(Measure, PyptoBudgetLeavesOutPairsOfZeros) {
+  const ElementTest test = PyptoFor(ElementType::kFloat16).test;
+  EXPECT_EQ(PyptoOutlierBudget(test, {.total = 4270, .both_zero = 437}), 38);
+  EXPECT_EQ(PyptoOutlierBudget(test, {.total = 99}), 4);
+}
+
+TEST(Measure, ThreadsChangeNoDigitAndStridesNoCount) {
+  const Tensor golden = MakeTensor(ElementType::kFloat32, {1100, 1100}, NormalValues(1210000, 1));
+  const Tensor tested = MakeTensor(ElementType::kFloat32, {1100, 1100}, NormalValues(1210000, 2));
+  const auto with_threads = [&](int threads) {
+    const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
+    const Figures f =
+        tbb::task_arena(threads).execute([&] { return Measure(golden.view, tested.view, {}).Summarize(); });
+    return std::tuple(f.abs_error_sum, f.dot, f.golden.sum, f.mae_top100);
+  };
+  EXPECT_EQ(with_threads(1), with_threads(7));
+  TensorView transposed = golden.view;
+  std::swap(transposed.strides[0], transposed.strides[1]);
+  const Tensor copy = Tensor::Owning(DenseCopy(transposed), ElementType::kFloat32, {1100, 1100});
+  EXPECT_EQ(Measure(transposed, copy.view, {}).warn, 0);
+  EXPECT_EQ(Measure(transposed, golden.view, {}).warn, 1100 * 1099);
+}
+
+TEST(Offenders, ComeInOrderOrWorstFirst) {
+  std::vector<float> golden(1500000, 1);
+  std::vector<float> tested = golden;
+  tested[5] = 2;
+  tested[1400000] = 9;
+  const Rule rule = PyptoFor(ElementType::kFloat32);
+  const TensorView a = ViewOf(golden, ElementType::kFloat32);
+  const TensorView b = ViewOf(tested, ElementType::kFloat32);
+  const Statistics statistics = Measure(a, b, rule.test);
+  EXPECT_EQ(FirstOffenders(a, b, rule, statistics, 9).at(1).flat_index, 1400000);
+  EXPECT_EQ(WorstOffenders(a, b, rule, statistics, 1).at(0).error, 8);
+  EXPECT_EQ(rule.NeededTolerance(statistics), 8);
+}
+
+}  // namespace
+}  // namespace dumpdiff::testing

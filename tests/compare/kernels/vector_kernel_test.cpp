@@ -1,0 +1,164 @@
+#include "compare/simd/vector_kernel.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "compare/scalar_kernel.h"
+#include "tests/support/values.h"
+
+namespace dumpdiff::testing {
+namespace {
+
+void ExpectClose(std::optional<double> got, std::optional<double> want, double scale, const char* what) {
+  ASSERT_EQ(got.has_value(), want.has_value()) << what;
+  if (want && *got != *want) {
+    EXPECT_NEAR(*got, *want, 1e-6 * scale) << what;
+  }
+}
+
+void ExpectSameSide(const SideTotals& got, const SideTotals& want) {
+  const auto exact = [](const SideTotals& side) {
+    return std::tuple(side.min, side.max, side.finite, side.zeros, side.nans, side.positive_infinities,
+                      side.negative_infinities);
+  };
+  EXPECT_EQ(exact(got), exact(want));
+  ExpectClose(got.Mean(), want.Mean(), want.AbsMean().value_or(0), "mean");
+  ExpectClose(got.AbsMean(), want.AbsMean(), want.AbsMean().value_or(0), "abs mean");
+}
+
+void ExpectAsScalarTwin(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
+  const Figures got = MeasureVector(golden, tested, test).Summarize();
+  const Figures want = MeasureScalar(golden, tested, test).Summarize();
+  const auto exact = [](const Figures& f) {
+    return std::tuple(f.total, f.both_zero, f.warn, f.fail, f.nonfinite, f.same_infinity, f.both_nan, f.max_abs);
+  };
+  EXPECT_EQ(exact(got), exact(want));
+  ExpectSameSide(got.golden, want.golden);
+  ExpectSameSide(got.tested, want.tested);
+  for (const auto mean : {&Figures::Mae, &Figures::Mre, &Figures::Rmse}) {
+    ExpectClose((got.*mean)(), (want.*mean)(), (want.*mean)().value_or(0), "error mean");
+  }
+  for (const auto top : {&Figures::mae_top8, &Figures::mae_top100, &Figures::mre_top8, &Figures::mre_top100}) {
+    ExpectClose(got.*top, want.*top, (want.*top).value_or(0), "top mean");
+  }
+  ExpectClose(got.Cosine(), want.Cosine(), 1, "cosine");
+  EXPECT_GE(got.needed_atol * (1 + 1e-6), want.needed_atol);
+}
+
+std::vector<ElementTest> TestsFor(ElementType type) {
+  std::vector<ElementTest> tests = {{Formula::kMeanScaled, 1e-2, 1e-2, 128},
+                                    {Formula::kMeanScaled, 0, 0, 128},
+                                    {Formula::kGoldenScaled, 0x1p-6, 0x1p-6, 0, 0.01},
+                                    {Formula::kTestedScaledFloat32, 0.005, 2.5e-5},
+                                    {Formula::kLargerOfBothFloat32, 0.005, 2.5e-5}};
+  if (IsFloat(type)) tests.push_back({.formula = Formula::kUlp, .atol = 2, .ulp_type = type});
+  return tests;
+}
+
+// The same bytes at an odd address.
+Tensor Misaligned(const Tensor& tensor) {
+  std::vector<std::byte> bytes = DenseCopy(tensor.view);
+  bytes.insert(bytes.begin(), std::byte{0});
+  Tensor moved = Tensor::Owning(std::move(bytes), tensor.view.type, tensor.view.shape);
+  ++moved.view.data;
+  return moved;
+}
+
+class EveryTarget : public ::testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    ForceSimdTarget(GetParam());
+    ASSERT_EQ(SimdTargetInUse(), GetParam());
+  }
+  void TearDown() override { ForceSimdTarget(""); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Simd, EveryTarget, ::testing::ValuesIn(SimdTargets()),
+                         [](const auto& each) { return each.param; });
+
+TEST_P(EveryTarget, DecodesAll16BitCodes) {
+  std::vector<uint16_t> codes(65536);
+  std::iota(codes.begin(), codes.end(), 0);
+  for (const ElementType type : {ElementType::kFloat16, ElementType::kBFloat16}) {
+    const TensorView view = TensorView::Dense(codes.data(), type, {65536});
+    std::vector<double> values(codes.size());
+    DecodeVector(type, view.data, codes.size(), values.data());
+    for (const uint16_t code : codes) {
+      const double want = DecodeElement(type, view.Element(code));
+      ASSERT_TRUE(values[code] == want || (std::isnan(want) && std::isnan(values[code]))) << code;
+    }
+    ExpectAsScalarTwin(view.Slice({{0}, {65535}}), view.Slice({{1}, {65535}}), TestsFor(type).front());
+  }
+}
+
+TEST_P(EveryTarget, AgreesWithTheTwinForEveryTypeAndLength) {
+  uint64_t seed = 0;
+  for (const TypeInfo& info : AllTypes()) {
+    for (const int64_t count : {0, 1, 15, 33, 700, info.bytes > 1 ? 9001 : 1030}) {
+      SCOPED_TRACE(fmt::format("{} x {}", count, info.name));
+      const std::vector<double> values = NormalValues(count, ++seed, info.is_float ? 2 : 50);
+      std::vector<double> noisy = NormalValues(count, ++seed, 0.01);
+      for (int64_t i = 0; i < count; ++i) noisy[i] = i % 7 == 0 ? 0 : values[i] * (1 + noisy[i]);
+      const Tensor golden = Misaligned(MakeTensor(info.type, {count}, values));
+      const Tensor tested = MakeTensor(info.type, {count}, noisy);
+      for (const ElementTest& test : TestsFor(info.type)) ExpectAsScalarTwin(golden.view, tested.view, test);
+      ExpectAsScalarTwin(golden.view, Misaligned(golden).view, {});
+      ExpectAsScalarTwin(MakeTensor(ElementType::kFloat32, {count}, values).view, tested.view, TestsFor(info.type)[0]);
+    }
+  }
+}
+
+TEST_P(EveryTarget, AgreesWithTheTwinOnRandomBits) {
+  std::mt19937_64 random(7);
+  for (const TypeInfo& info : AllTypes()) {
+    std::vector<uint64_t> words(1200);
+    for (uint64_t& word : words) word = random();
+    SCOPED_TRACE(info.name);
+    ExpectAsScalarTwin(TensorView::Dense(words.data(), info.type, {600}),
+                       TensorView::Dense(&words[600], info.type, {600}), TestsFor(info.type).front());
+  }
+}
+
+TEST_P(EveryTarget, AgreesWithTheTwinAtTheEndsOfTheRange) {
+  for (const double scale : {1e-44, 1e-30, 1e-14, 1e16, 1e37}) {
+    SCOPED_TRACE(scale);
+    const std::vector<double> values = NormalValues(500, 1, scale);
+    const Tensor golden = MakeTensor(ElementType::kFloat32, {500}, values);
+    const Tensor tested = MakeTensor(ElementType::kFloat32, {500}, Mapped(values, [](double x) { return x * 1.01; }));
+    ExpectAsScalarTwin(golden.view, tested.view, {Formula::kMeanScaled, 1e-2, 0, 128});
+  }
+}
+
+TEST_P(EveryTarget, DecidesAsFloat64DoesAtTheThreshold) {
+  const ElementTest test{Formula::kMeanScaled, 1e-3, 1e-3, 128};
+  const Tensor golden = MakeTensor(ElementType::kFloat32, {8192}, NormalValues(8192, 1, 3));
+  std::vector<double> tested(8192);
+  for (int64_t i = 0; i < 8192; ++i) {
+    const double g = std::abs(DecodeElement(ElementType::kFloat32, golden.view.Element(i)));
+    const double factor = i % 2 == 0 ? 1e-3 : 0.128;
+    tested[i] =
+        std::copysign((g * (1 + factor / 2) + factor) / (1 - factor / 2), LoadAt<float>(golden.view.Element(i)));
+  }
+  const Tensor at_threshold = MakeTensor(ElementType::kFloat32, {8192}, tested);
+  ExpectAsScalarTwin(golden.view, at_threshold.view, test);
+  const Statistics statistics = MeasureVector(golden.view, at_threshold.view, test);
+  EXPECT_NEAR(statistics.warn, 6144, 300);
+  EXPECT_NEAR(statistics.fail, 2048, 300);
+}
+
+TEST_P(EveryTarget, FindsTheLargestErrorsAmongTiesAndRamps) {
+  const int64_t count = 20000;
+  const Tensor golden = MakeTensor(ElementType::kFloat32, {count}, std::vector<double>(count, 1));
+  for (const auto error : {+[](int64_t i) { return i * 1e-4; }, +[](int64_t i) { return 3 - i * 1e-4; },
+                           +[](int64_t i) { return i % 3 * 0.5; }, +[](int64_t i) { return i % 512 == 0 ? 2.0 : 1.0; },
+                           +[](int64_t i) { return i % 1500 == 0 ? 1.0 : 0; }}) {
+    std::vector<double> tested(count);
+    for (int64_t i = 0; i < count; ++i) tested[i] = 1 + error(i);
+    ExpectAsScalarTwin(golden.view, MakeTensor(ElementType::kFloat32, {count}, tested).view, {});
+  }
+}
+
+}  // namespace
+}  // namespace dumpdiff::testing
