@@ -20,6 +20,12 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# A conda environment's compiler goes with that environment's libraries, not with the system's.
+string(FIND ${CMAKE_CXX_COMPILER} "$ENV{CONDA_PREFIX}/bin/" place)
+if(DEFINED ENV{CONDA_PREFIX} AND place EQUAL 0)
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
+
 include(scripts/cmake/layers.cmake)
 
 add_subdirectory(formats)

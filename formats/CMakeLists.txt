@@ -5,6 +5,11 @@ find_package(TBB REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(zstd REQUIRED)
 
+if(fmt_VERSION VERSION_GREATER_EQUAL 11)
+  # Keeps fmt::format in fmt/core.h, which in older versions compiles much faster than fmt/format.h.
+  target_compile_definitions(dumpdiff_options INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
+
 dumpdiff_source_folders(folders)
 add_library(dumpdiff_formats STATIC)
 dumpdiff_add_sources(dumpdiff_formats ${folders})

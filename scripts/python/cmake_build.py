@@ -45,7 +45,7 @@ class BuildWithCMake(build_ext):
             raise SystemExit(f"cmake was not found; {NEEDS}")
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(min(len(os.sched_getaffinity(0)), 16))
         # A fresh folder each time: CMake's cache would remember the paths of pip's last build environment.
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(prefix="build-pip-", dir=ROOT) as folder:
             if subprocess.run(["cmake", "-S", str(ROOT), "-B", folder, *cmake_options()]).returncode != 0:
                 raise SystemExit(f"CMake could not configure the build; {NEEDS}")
             subprocess.run(["cmake", "--build", folder, "--target", "dumpdiff_python", "--parallel", jobs], check=True)
