@@ -16,4 +16,6 @@ add_executable(dumpdiff)
 dumpdiff_add_sources(dumpdiff cli commands)
 # Parsing a command line needs no speed, and CLI11 takes long to optimise.
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# The fuzzers link the commands without it.
+set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(dumpdiff PRIVATE dumpdiff_pipeline CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)

@@ -4,6 +4,9 @@ add_library(dumpdiff_options INTERFACE)
 # Without -ffp-contract=off, fused multiply-adds would move verdicts at the threshold between processors.
 target_compile_options(dumpdiff_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${DUMPDIFF_WERROR}>:-Werror>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_options(dumpdiff_options INTERFACE -Wno-psabi)  # notes on how GCC before 10.1 passed a std::pair
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 raises these wrongly inside std::string and std::optional.
   target_compile_options(dumpdiff_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
