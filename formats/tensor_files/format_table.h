@@ -18,5 +18,9 @@ struct TensorFormat {
 
 // Null if the file is not known to hold tensors.
 const TensorFormat* FormatOf(const FileStart& start);
+const TensorFormat* FormatNamed(std::string_view name);
+
+// "a.0" for "a.0.npy" and for "a.0".
+std::string_view WithoutTensorExtension(std::string_view name);
 
 }  // namespace dumpdiff

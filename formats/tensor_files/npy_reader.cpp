@@ -131,6 +131,7 @@ Result<NpyHeader> ParseNpyHeader(Bytes file, std::optional<ElementType> dtype) {
   const size_t start = header.version == 1 ? 10 : 12;
   const size_t length = header.version == 1 ? LoadAt<uint16_t>(&file[8]) : LoadAt<uint32_t>(&file[8]);
   if (length > file.size() - start) return Fail("truncated: it ends inside its header of {} bytes", length);
+  if (length > kMaxNpyHeaderBytes) return Fail("its header is past the limit of {} bytes", kMaxNpyHeaderBytes);
   header.data_offset = start + length;
   if (Status parsed = ParseNpyDictionary(AsText(file.subspan(start, length)), header); !parsed) return Forward(parsed);
   if (Status resolved = ResolveNpyType(dtype, header); !resolved) return Forward(resolved);

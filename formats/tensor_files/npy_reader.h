@@ -8,6 +8,8 @@ namespace dumpdiff {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
+inline constexpr size_t kMaxNpyHeaderBytes = size_t{1} << 20;
+
 bool LooksLikeNpy(const FileStart& start);
 Result<TensorFile> ReadNpy(const ReaderInput& input);
 

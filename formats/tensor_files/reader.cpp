@@ -1,28 +1,33 @@
 #include "formats/tensor_files/reader.h"
 
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
 #include <algorithm>
 #include <cstdlib>
+
+#include "formats/tensor_files/decoded_bytes.h"
 
 namespace dumpdiff {
 namespace {
 
-Result<Tensor> UnpackNibbles(Bytes packed, ElementType type, Shape shape) {
-  const auto codes = HeapBytes::Allocate(2 * packed.size());
+Result<Tensor> UnpackNibbles(const Payload& packed, ElementType type, Shape shape) {
+  const auto unpack = [&](uint64_t offset, std::span<std::byte> window) {
+    const Bytes from = packed.bytes.subspan(offset / 2, window.size() / 2);
+    for (size_t i = 0; i < from.size(); ++i) {
+      window[2 * i] = from[i] & std::byte{0x0F};
+      window[2 * i + 1] = from[i] >> 4;
+    }
+    packed.storage->DoneReading(from);
+    return Status{};
+  };
+  const Result<Payload> codes = DecodeInWindows(2 * packed.bytes.size(), unpack);
   if (!codes) return Forward(codes);
-  std::byte* to = (*codes)->Data();
-  for (size_t i = 0; i < packed.size(); ++i) {
-    to[2 * i] = packed[i] & std::byte{0x0F};
-    to[2 * i + 1] = packed[i] >> 4;
-  }
-  return Tensor::In(*codes, to, type, std::move(shape));
+  return Tensor::In(codes->storage, codes->bytes.data(), type, std::move(shape));
 }
 
-template <size_t kWidth>
+template <typename Word>
 void CopyReversed(Bytes from, std::byte* to) {
-  for (size_t at = 0; at < from.size(); at += kWidth) std::reverse_copy(&from[at], &from[at] + kWidth, to + at);
+  for (size_t at = 0; at < from.size(); at += sizeof(Word)) {
+    StoreAt(to + at, static_cast<Word>(__builtin_bswap64(LoadAt<Word>(&from[at])) >> (64 - 8 * sizeof(Word))));
+  }
 }
 
 }  // namespace
@@ -65,29 +70,28 @@ Result<Tensor> DenseTensorIn(const Payload& payload, StoredType type, Shape shap
                 size, type.packing == Packing::kComplex ? "complex " : "", NameOf(type.element), ShapeText(shape),
                 *expected);
   }
-  if (type.packing == Packing::kNibbles) return UnpackNibbles(payload.bytes, type.element, std::move(shape));
+  if (type.packing == Packing::kNibbles) return UnpackNibbles(payload, type.element, std::move(shape));
   if (type.packing == Packing::kComplex) shape.push_back(2);
   return Tensor::In(payload.storage, payload.bytes.data(), type.element, std::move(shape));
 }
 
 Result<Tensor> FromBigEndian(Tensor tensor) {
-  constexpr size_t kWindow = size_t{1} << 20;
   const size_t width = BytesOf(tensor.view.type);
   if (width == 1) return tensor;
   const Bytes stored = tensor.view.Span();
-  const auto copy = HeapBytes::Allocate(stored.size());
-  if (!copy) return Forward(copy);
-  const auto reverse = width == 2 ? CopyReversed<2> : (width == 4 ? CopyReversed<4> : CopyReversed<8>);
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(size_t{0}, stored.size(), kWindow, [&](size_t at) {
-      const Bytes window = stored.subspan(at, std::min(kWindow, stored.size() - at));
-      reverse(window, (*copy)->Data() + at);
-      tensor.storage->DoneReading(window);
-    });
+  const auto reverse =
+      width == 2 ? CopyReversed<uint16_t> : (width == 4 ? CopyReversed<uint32_t> : CopyReversed<uint64_t>);
+  const Result<Payload> copy = DecodeInWindows(stored.size(), [&](uint64_t offset, std::span<std::byte> window) {
+    const Bytes from = stored.subspan(offset, window.size());
+    tensor.storage->WillRead(from);
+    reverse(from, window.data());
+    tensor.storage->DoneReading(from);
+    return Status{};
   });
-  tensor.view.data = (*copy)->Data();
-  tensor.view.storage = copy->get();
-  tensor.storage = *copy;
+  if (!copy) return Forward(copy);
+  tensor.view.data = copy->bytes.data();
+  tensor.view.storage = copy->storage.get();
+  tensor.storage = copy->storage;
   return tensor;
 }
 

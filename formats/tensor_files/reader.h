@@ -9,6 +9,9 @@
 
 namespace dumpdiff {
 
+inline constexpr size_t kMaxTensorsInFile = 1'000'000;
+inline constexpr size_t kMaxNesting = 64;
+
 // What a format is recognised by.
 struct FileStart {
   static constexpr size_t kBytes = 4096;

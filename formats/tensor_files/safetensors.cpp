@@ -141,6 +141,7 @@ Result<TensorFile> ReadSafetensors(const ReaderInput& input) {
   if (const auto error = parser.parse(AsText(content).data() + 8, length).get(members); error != simdjson::SUCCESS) {
     return Fail("its header is not a JSON object, or a number in it overflows: {}", simdjson::error_message(error));
   }
+  if (members.size() > kMaxTensorsInFile) return Fail("it is past the limit of {} tensors", kMaxTensorsInFile);
   TensorFile file;
   std::vector<SafetensorsSlot> slots;
   std::unordered_set<std::string_view> names;

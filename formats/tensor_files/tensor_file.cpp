@@ -1,6 +1,9 @@
 #include "formats/tensor_files/tensor_file.h"
 
+#include <unordered_map>
+
 #include "formats/tensor_files/format_table.h"
+#include "formats/tensor_files/msprobe_dump.h"
 #include "formats/tensor_files/text_tensor.h"
 
 namespace dumpdiff {
@@ -17,17 +20,42 @@ void GuardLoading(const std::shared_ptr<const ReaderInput>& input, TensorEntry& 
   };
 }
 
+class CopiedFile : public InputFile {
+ public:
+  explicit CopiedFile(Bytes content) : bytes_(content.begin(), content.end()) { content_ = bytes_; }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
+
 Result<TensorFile> ReadByFormat(const ReaderInput& input) {
   const std::string name = BaseName(input.path);
   const FileStart start{name, AsText(input.Content()).substr(0, FileStart::kBytes)};
   const TensorFormat* format = FormatOf(start);
-  if (format == nullptr) {
-    if (start.text.empty()) return Fail("the file is empty");
-    if (IsText(start)) format = FormatOf({"", "# shape:"});  // whose reader names the line that is no number
-    if (format == nullptr) return Fail("not a known kind of tensor file");
-  }
+  if (start.text.empty() && (format == nullptr || format->name != "raw")) return Fail("the file is empty");
+  if (format == nullptr && IsText(start)) format = FormatNamed("text");  // which names the line that is no number
+  if (format == nullptr && input.options.dtype) format = FormatNamed("raw");
+  if (format == nullptr) return Fail("not a known kind of tensor file; if it is raw data, name its type with --dtype");
   Result<TensorFile> file = format->read(input);
   if (file && file->format.empty()) file->format = format->name;
+  return file;
+}
+
+void NumberRepeatedNames(std::vector<TensorEntry>& entries) {
+  std::unordered_map<std::string, int> counts;
+  for (TensorEntry& entry : entries) {
+    for (int count = 0; (count = ++counts[entry.name]) > 1;) entry.name += fmt::format("~{}", count);
+  }
+}
+
+Result<TensorFile> ReadContents(const std::shared_ptr<const ReaderInput>& input) {
+  Result<TensorFile> file = ReadByFormat(*input);
+  if (Status intact = input->file->CheckIntact(); !intact) return Forward(intact);
+  if (!file) return Forward(input->path, file);
+  if (file->tensors.empty()) return Fail("{}: it holds no tensors", input->path);
+  if (file->tensors.size() > 1) NumberRepeatedNames(file->tensors);
+  file->bytes = input->Content().size();
+  for (TensorEntry& entry : file->tensors) GuardLoading(input, entry);
   return file;
 }
 
@@ -35,15 +63,15 @@ Result<TensorFile> ReadByFormat(const ReaderInput& input) {
 
 Result<TensorFile> OpenTensorFile(const std::string& path, const ReadOptions& options) {
   Result<std::shared_ptr<const InputFile>> opened = InputFile::Open(path, options.io);
-  if (!opened) return Forward(opened);
-  const auto input = std::make_shared<const ReaderInput>(ReaderInput{path, std::move(*opened), options});
-  Result<TensorFile> file = ReadByFormat(*input);
-  if (Status intact = input->file->CheckIntact(); !intact) return Forward(intact);
-  if (!file) return Forward(path, file);
-  if (file->tensors.empty()) return Fail("{}: it holds no tensors", path);
-  file->bytes = input->Content().size();
-  for (TensorEntry& entry : file->tensors) GuardLoading(input, entry);
-  return file;
+  if (opened) return ReadContents(std::make_shared<const ReaderInput>(ReaderInput{path, std::move(*opened), options}));
+  const std::string index = JoinPath(path, kMsprobeIndexName);
+  const bool is_msprobe_folder = !path.empty() && WithoutTensorExtension(path) == path && PathExists(index);
+  return is_msprobe_folder && !IsFolder(index) ? OpenTensorFile(index, options) : Forward(opened);
+}
+
+Result<TensorFile> OpenTensorBytes(const std::string& path, Bytes content, const ReadOptions& options) {
+  return ReadContents(
+      std::make_shared<const ReaderInput>(ReaderInput{path, std::make_shared<CopiedFile>(content), options}));
 }
 
 Result<Tensor> LoadOnlyTensor(const std::string& path, const ReadOptions& options) {

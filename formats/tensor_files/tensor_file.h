@@ -23,7 +23,8 @@ struct TensorEntry {
   std::string name;  // empty in a format that holds one unnamed tensor
   // From any thread, any number of times; it keeps the file open. An error names the file, the tensor and the cause.
   std::function<Result<Tensor>()> load;
-  std::string note;  // what was assumed in reading it, such as "V2 read as bfloat16"
+  std::string note;          // what was assumed in reading it, such as "V2 read as bfloat16"
+  bool lacks_shape = false;  // it has one axis only because neither the file nor the options give a shape
 };
 
 struct TensorFile {
@@ -33,8 +34,12 @@ struct TensorFile {
   uint64_t bytes = 0;
 };
 
-// Reads the table of contents only. A damaged tensor in a sound file fails when it is loaded.
+// Reads the table of contents only. A damaged tensor in a sound file fails when it is loaded. No two tensors have the
+// same name: a repeated one gets "~2". A folder stands for the msprobe dump.json in it.
 Result<TensorFile> OpenTensorFile(const std::string& path, const ReadOptions& options = {});
+
+// The same for the content of a file called `path` that is already in memory. The bytes are copied.
+Result<TensorFile> OpenTensorBytes(const std::string& path, Bytes content, const ReadOptions& options = {});
 
 // Fails if the file holds more than one.
 Result<Tensor> LoadOnlyTensor(const std::string& path, const ReadOptions& options = {});

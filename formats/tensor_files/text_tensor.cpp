@@ -89,6 +89,11 @@ Result<Tensor> ParseTextTensor(const ReaderInput& input) {
 
 }  // namespace
 
+bool HasTextExtension(std::string_view name) {
+  const auto is_named = [&](std::string_view extension) { return EqualIgnoringCase(ExtensionOf(name), extension); };
+  return is_named(".txt") || is_named(".csv") || is_named(".tsv");
+}
+
 bool IsText(const FileStart& start) {
   std::string converted;
   const std::string_view text = PlainText(start.text, converted);
@@ -99,10 +104,7 @@ bool LooksLikeTextTensor(const FileStart& start) {
   std::string converted;
   TextPreamble preamble = SplitPreamble(PlainText(start.text, converted));
   if (preamble.shape) return true;
-  const auto is_named = [&](std::string_view extension) {
-    return EqualIgnoringCase(ExtensionOf(start.name), extension);
-  };
-  if (!is_named(".txt") && !is_named(".csv") && !is_named(".tsv")) return false;
+  if (!HasTextExtension(start.name)) return false;
   // The start of the file may end inside a number.
   const std::string_view line = TakeUntil('\n', preamble.body);
   return IsNumberLine(line.substr(0, line.find_last_of("0123456789fFnNyY") + 1));

@@ -7,6 +7,7 @@
 
 namespace dumpdiff {
 
+bool HasTextExtension(std::string_view name);
 bool IsText(const FileStart& start);
 bool LooksLikeTextTensor(const FileStart& start);
 Result<TensorFile> ReadTextTensor(const ReaderInput& input);

@@ -1,0 +1,11 @@
+// The two kinds of ZIP archive that hold tensors: torch.save's, which has a data.pkl, and NumPy's .npz, which has one
+// <name>.npy for each array.
+#pragma once
+
+#include "formats/tensor_files/reader.h"
+
+namespace dumpdiff {
+
+Result<TensorFile> ReadZipTensors(const ReaderInput& input);
+
+}  // namespace dumpdiff
