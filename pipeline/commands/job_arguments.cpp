@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "pipeline/rulebook/rules_file.h"
+
 namespace dumpdiff {
 
 Argument ThreadsArgument(int& threads) {
@@ -38,6 +40,7 @@ std::vector<Argument> JobArguments::After(std::vector<Argument> own) {
        {"--atol", &rule.atol, "Absolute tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
        {"--ulp", &rule.ulp, "Use the rule ulp, and allow so many steps of the type", "N", false, {}, kTolerances},
        {"--equal-nan", &equal_nan_, "Take NaN on both sides as a match"},
+       {"--rules", &rules_, "TOML file of rules for particular tensors, and waivers", "FILE"},
        {"--only", &options_.judge.only, "Report only the rows whose name matches; may be repeated", "GLOB"},
        {"--strict", &options_.exit.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
        ThreadsArgument(options_.threads),
@@ -58,6 +61,11 @@ JobOptions JobArguments::Resolve() const {
   if (!rule_.empty() || rule.ulp) rule.name = rule_.empty() ? "ulp" : rule_;
   if (equal_nan_) rule.equal_nan = true;
   if (const std::string why = ContradictionIn(rule); !why.empty()) throw std::runtime_error(why);
+  if (!rules_.empty()) {
+    Result<std::shared_ptr<const Rulebook>> rules = ReadRulesFile(rules_, rule);
+    if (!rules) throw std::runtime_error(rules.error().message);
+    options.judge.rules = std::move(*rules);
+  }
   if (io_ == "mmap") options.judge.io.read_limit = 0;
   return options;
 }

@@ -26,6 +26,7 @@ class JobArguments {
  private:
   JobOptions options_;
   std::string rule_;  // empty unless given
+  std::string rules_;
   bool equal_nan_ = false;
   std::string io_ = "auto";
 };

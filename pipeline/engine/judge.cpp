@@ -5,6 +5,7 @@
 #include "compare/measure.h"
 #include "compare/symptoms/diagnose.h"
 #include "formats/text/strings.h"
+#include "pipeline/rulebook/rulebook.h"
 
 namespace dumpdiff {
 
@@ -13,7 +14,8 @@ bool Judge::Selects(const std::string& name) const {
                                               [&](const std::string& glob) { return MatchesGlob(glob, name); });
 }
 
-Ruling Judge::RulingFor(const Subject& /*subject*/, ElementType golden, ElementType tested) const {
+Ruling Judge::RulingFor(const Subject& subject, ElementType golden, ElementType tested) const {
+  if (options_.rules) return options_.rules->RulingFor(subject, golden, tested, options_.rule);
   return {ResolveRule(options_.rule, golden, tested)};
 }
 
@@ -42,10 +44,19 @@ void Judge::Conclude(const Comparison& comparison, Row& row) {
   row.rule = rule.name;
   row.rule_entry = comparison.ruling.entry;
   row.reason = rule.Objection(comparison.statistics);
-  row.verdict = row.reason.empty() ? Verdict::kPass : Verdict::kFail;
-  if (row.verdict == Verdict::kPass) return;
-  row.waived = comparison.ruling.waiver;
+  row.verdict = Verdict::kPass;
+  if (row.reason.empty()) return;
+  Reject(row.reason, comparison.ruling, row);
   row.needed_tolerance = rule.NeededTolerance(comparison.statistics);
+}
+
+void Judge::Reject(std::string why, const Ruling& ruling, Row& row) {
+  row.verdict = Verdict::kFail;
+  row.reason = std::move(why);
+  row.rule = ruling.rule.name;
+  row.rule_entry = ruling.entry;
+  row.waived = ruling.waiver;
+  if (ruling.waiver.empty() && !ruling.expired_waiver.empty()) row.reason += "; " + ruling.expired_waiver;
 }
 
 void Judge::Explain(const TensorView& golden, const TensorView& tested, const Comparison& comparison, Row& row) const {

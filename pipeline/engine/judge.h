@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@
 #include "pipeline/engine/stage_clock.h"
 
 namespace dumpdiff {
+
+class Rulebook;
 
 // What is known of a tensor, for choosing its rule.
 struct Subject {
@@ -24,11 +27,13 @@ struct Subject {
 struct Ruling {
   Rule rule;
   std::string entry;
-  std::string waiver;  // the reason, if a failure is to be waived
+  std::string waiver;          // the reason, if a failure is to be waived
+  std::string expired_waiver;  // in words
 };
 
 struct JudgeOptions {
   RuleChoice rule;
+  std::shared_ptr<const Rulebook> rules;  // null without a rules file
   IoPolicy io;
   std::vector<std::string> only;  // globs on row names; none selects every row
   size_t offenders = 20;          // listed for each wrong tensor
@@ -56,6 +61,9 @@ class Judge {
 
   // Fills verdict and figures from statistics that the source put together itself.
   static void Conclude(const Comparison& comparison, Row& row);
+
+  // Fails a row for a reason other than its values. A waiver covers that too.
+  static void Reject(std::string why, const Ruling& ruling, Row& row);
 
   // Gives a row that is not compared the statistics of its one tensor.
   void Describe(const Tensor& tested, Row& row) const;

@@ -16,6 +16,7 @@
 #include "pipeline/report/result_rows.h"
 #include "pipeline/report/summary_json.h"
 #include "pipeline/report/terminal.h"
+#include "pipeline/rulebook/rulebook.h"
 
 namespace dumpdiff {
 namespace {
@@ -82,6 +83,7 @@ Outcome RunJob(std::vector<std::unique_ptr<Source>> sources, const JobOptions& o
   ResultFolder folder(options.out);
   Outcome outcome{options.command, options.judge.rule, WriteRows(std::move(sources), judge, options, folder)};
   outcome.status = ExitStatusOf(TotalCounts(outcome.runs), options.exit);
+  if (options.judge.rules) outcome.warnings = options.judge.rules->Warnings();
   if (options.conclude) options.conclude(outcome);
   outcome.timing = stopwatch.Read(clock, ThreadsFor(options.threads));
   WriteFile(folder.Staged(kSummaryFileName), SummaryJson(outcome));

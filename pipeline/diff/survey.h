@@ -1,0 +1,46 @@
+// The tensors that a file or a folder holds, found from the first bytes of each file and from tables of contents.
+//
+// A tensor is named after its place, without extensions, so that formats do not matter: layer/q.npy and the array q
+// in layer.npz are both "layer/q".
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/tensor_files/tensor_file.h"
+
+namespace dumpdiff {
+
+struct SurveyedFile {
+  std::string relative;            // empty if the root is this file
+  std::string stem;                // what the names of its tensors begin with
+  std::string problem;             // why it cannot be read; it then stands for one tensor
+  std::vector<std::string> names;  // in the file; none if its format holds one unnamed tensor
+  std::string_view format;         // empty if it is no tensor file
+
+  bool HoldsOne() const { return names.size() <= 1; }
+};
+
+struct SurveyedTensor {
+  std::string name;
+  uint32_t file = 0;
+  uint32_t entry = 0;
+};
+
+struct Survey {
+  std::string root;
+  std::vector<SurveyedFile> files;
+  std::vector<SurveyedTensor> tensors;  // in the order of recording where that is known, else by name
+  std::vector<std::string> warnings;
+  bool in_recording_order = false;
+
+  std::string PathOf(const SurveyedFile& file) const;
+};
+
+// One for each root. They are surveyed together because a file on one side may settle what one on another side is.
+// Fails if a root does not exist. The folder `skipped` is not entered.
+Result<std::vector<Survey>> SurveyRoots(std::span<const std::string> roots, const ReadOptions& options,
+                                        const std::string& skipped = "");
+
+}  // namespace dumpdiff
