@@ -60,15 +60,6 @@ std::string NpyPreamble(ElementType type, const Shape& shape) {
   return std::string(kNpyMagic) + '\1' + '\0' + WithLengthInFront<uint16_t>(header);
 }
 
-std::string JsonEscaped(std::string_view name) {
-  std::string escaped;
-  for (const char c : Printable(name)) {
-    if (c == '"' || c == '\\') escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
-}
-
 std::string SafetensorsPreamble(const std::vector<TensorSpec>& specs) {
   std::unordered_set<std::string> names = {std::string(kSafetensorsMetadataKey)};
   std::string header = "{";
@@ -94,6 +85,15 @@ std::string PartialPathFor(const std::string& path) {
 }
 
 }  // namespace
+
+std::string JsonEscaped(std::string_view name) {
+  std::string escaped;
+  for (const char c : Printable(name)) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
 
 StagedFile::StagedFile(const std::string& path) : StagedFile(path, PartialPathFor(path)) {}
 

@@ -30,6 +30,9 @@ void WriteSafetensors(const std::string& path, std::span<const NamedView> tensor
 
 ElementType TypeInSafetensors(ElementType type);
 
+// Printable, and fit to stand between the quotes of a JSON string.
+std::string JsonEscaped(std::string_view name);
+
 // Is renamed into place by Commit, and removed otherwise.
 class StagedFile : public OutputFile {
  public:
