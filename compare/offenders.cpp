@@ -27,14 +27,14 @@ std::optional<Offender> OffenderAt(const ValueBlock& block, size_t index, const 
                   outcome.tolerance, block.first + static_cast<int64_t>(index)};
 }
 
-// Calls `visit` for each offender until it returns false.
+// Calls `visit` for each offender until it returns false. It may raise `ignored_error`, to be spared those up to that.
 template <typename Visit>
 void ForEachOffender(const TensorView& golden, const TensorView& tested, const Rule& rule, const Statistics& statistics,
-                     OffenceKind kind, Visit visit) {
+                     OffenceKind kind, const double& ignored_error, Visit visit) {
   WalkValues(golden, tested, statistics.offending_ranges, [&](const ValueBlock& block) {
     const bool rounded = block.stored.Has64BitIntegers();
     for (size_t i = 0; i < block.golden.size(); ++i) {
-      if (block.tested[i] - block.golden[i] == 0 && !rounded) continue;
+      if (std::abs(block.tested[i] - block.golden[i]) <= ignored_error && !rounded) continue;
       const std::optional<Offender> offender = OffenderAt(block, i, rule, kind);
       if (offender && !visit(*offender)) return false;
     }
@@ -58,7 +58,7 @@ std::vector<Offender> FirstOffenders(const TensorView& golden, const TensorView&
   std::vector<Offender> offenders;
   if (limit == 0) return offenders;
   offenders.reserve(limit);
-  ForEachOffender(golden, tested, rule, statistics, kind, [&](const Offender& offender) {
+  ForEachOffender(golden, tested, rule, statistics, kind, 0, [&](const Offender& offender) {
     offenders.push_back(offender);
     return offenders.size() < limit;
   });
@@ -69,12 +69,17 @@ std::vector<Offender> WorstOffenders(const TensorView& golden, const TensorView&
                                      const Statistics& statistics, size_t limit) {
   std::vector<Offender> worst;
   if (limit == 0) return worst;
-  ForEachOffender(golden, tested, rule, statistics, OffenceKind::kAny, [&](const Offender& offender) {
+  const bool error_is_difference =
+      rule.test.formula == Formula::kMeanScaled || rule.test.formula == Formula::kGoldenScaled;
+  double least_kept = 0;
+  ForEachOffender(golden, tested, rule, statistics, OffenceKind::kAny, least_kept, [&](const Offender& offender) {
     const auto worse = [](const Offender& a, const Offender& b) { return Badness(a) > Badness(b); };
     if (worst.size() == limit && !worse(offender, worst.back())) return true;
     worst.insert(std::upper_bound(worst.begin(), worst.end(), offender, worse), offender);
-    worst.resize(std::min(worst.size(), limit));
-    return true;
+    if (worst.size() < limit) return true;
+    worst.resize(limit);
+    if (error_is_difference) least_kept = Badness(worst.back());
+    return Badness(worst.back()) < HUGE_VAL;
   });
   return worst;
 }
