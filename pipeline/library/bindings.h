@@ -32,6 +32,7 @@ struct VerifyRequest {
   std::string verify_path;
   std::string profile;
   std::string out;
+  std::string rules;
   CompareOptions rule;
   std::vector<std::string> only;
   bool strict = false;

@@ -7,12 +7,18 @@
 #include "pipeline/pypto/verify_source.h"
 #include "pipeline/report/comparison_job.h"
 #include "pipeline/report/result_folder.h"
+#include "pipeline/rulebook/rules_file.h"
 
 namespace dumpdiff {
 
 Status VerifyRun(const VerifyRequest& request) {
   JobOptions options{.command = "verify", .out = request.out, .threads = request.threads, .quiet = true};
   options.judge.rule = CheckedRuleChoice(request.rule);
+  if (!request.rules.empty()) {
+    Result<std::shared_ptr<const Rulebook>> rules = ReadRulesFile(request.rules, options.judge.rule);
+    if (!rules) return Forward(rules);
+    options.judge.rules = std::move(*rules);
+  }
   options.judge.only = request.only;
   options.exit.strict = request.strict;
   options.exit.min_coverage = request.min_coverage;

@@ -83,3 +83,12 @@ def test_verify_takes_the_commands_options_and_leaves_no_files(run, tmp_path, mo
     assert not list(tmp_path.iterdir())
     with pytest.raises((FileNotFoundError, ValueError), match="absent"):
         dumpdiff.verify(tmp_path / "absent")
+
+
+def test_verify_reads_a_rules_file(run, tmp_path):
+    (tmp_path / "rules.toml").write_text('[[waiver]]\nname = "*"\nreason = "known"\nexpires = 2999-01-01\n')
+    result = dumpdiff.verify(run, rules=tmp_path / "rules.toml")
+    assert result and result.summary["counts"]["waived"] > 0
+    (tmp_path / "rules.toml").write_text("[[rule")
+    with pytest.raises(ValueError, match="rules.toml"):
+        dumpdiff.verify(run, rules=tmp_path / "rules.toml")

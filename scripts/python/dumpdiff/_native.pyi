@@ -13,6 +13,7 @@ class VerifyRequest:
     verify_path: bytes
     profile: bytes
     out: bytes
+    rules: bytes
     rule: CompareOptions
     only: Sequence[str]
     strict: bool

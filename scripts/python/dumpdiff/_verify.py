@@ -63,8 +63,8 @@ def verify(run: str | os.PathLike[str] = "", *, out: str | os.PathLike[str] | No
            dump_tensor_path: str | os.PathLike[str] = "", verify_path: str | os.PathLike[str] = "",
            profile: str | os.PathLike[str] = "", rule: str = "pypto", rtol: float | None = None,
            atol: float | None = None, ulp: float | None = None, equal_nan: bool | None = None,
-           only: str | Sequence[str] = (), strict: bool = False, min_coverage: float = 0.5,
-           threads: int | None = None) -> Verification:
+           rules: str | os.PathLike[str] = "", only: str | Sequence[str] = (), strict: bool = False,
+           min_coverage: float = 0.5, threads: int | None = None) -> Verification:
     """Does what `dumpdiff verify` does with the flags of the same names. The result files are kept only with `out`."""
     if not 0 <= min_coverage <= 1:
         raise ValueError("min_coverage must be from 0 to 1")
@@ -75,6 +75,7 @@ def verify(run: str | os.PathLike[str] = "", *, out: str | os.PathLike[str] | No
         os.fsencode, (run, dump_tensor_path, verify_path, profile))
     request.rule = _native.CompareOptions("ulp" if ulp is not None and rule == "pypto" else rule, rtol, atol, ulp,
                                           equal_nan, 0)
+    request.rules = os.fsencode(rules)
     request.only = [only] if isinstance(only, str) else list(only)
     request.strict = strict
     request.min_coverage = min_coverage

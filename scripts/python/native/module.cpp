@@ -102,6 +102,7 @@ void DefineModule(py::module_& module) {
       .def_readwrite("verify_path", &VerifyRequest::verify_path)
       .def_readwrite("profile", &VerifyRequest::profile)
       .def_readwrite("out", &VerifyRequest::out)
+      .def_readwrite("rules", &VerifyRequest::rules)
       .def_readwrite("rule", &VerifyRequest::rule)
       .def_readwrite("only", &VerifyRequest::only)
       .def_readwrite("strict", &VerifyRequest::strict)

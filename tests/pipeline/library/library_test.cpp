@@ -122,5 +122,40 @@ TEST(Recorder, TakesTensorsFromManyThreads) {
   EXPECT_EQ(Recorded(recorder.EndExecution()).size(), 1000U);
 }
 
+TEST(CaptureReplayExample, ReplaysAreIdenticalAndTheUpdateOffsetsOnlyOut) {
+  const TempDir dir;
+  ASSERT_EQ(RunProgram({CAPTURE_REPLAY_PROGRAM, "."}, dir.Path()).status, 0);
+  const auto file = [](int execution) { return fmt::format("execution_{}.safetensors", execution); };
+  EXPECT_THAT(Recorded(dir / file(0)), ::testing::ElementsAre("tmp=3.2", "out=5.4"));
+  EXPECT_THAT(Recorded(dir / file(1)), ::testing::ElementsAre("tmp=3.2", "out=7.6"));
+  for (const int first : {0, 1}) {
+    const Invocation replay = Dumpdiff(dir, {"diff", file(first), file(first + 2), "--rule", "exact"});
+    EXPECT_EQ(replay.status, 0) << replay.err;
+    EXPECT_EQ(replay.Count("pass"), 2);
+  }
+  std::vector<std::string> rows;
+  const Invocation update = Dumpdiff(dir, {"diff", file(0), file(1), "--rule", "exact"});
+  for (CsvRow& row : update.Results().rows) rows.push_back(row["name"] + " " + row["verdict"] + " " + row["symptom"]);
+  EXPECT_THAT(rows, ::testing::ElementsAre("tmp PASS ", "out FAIL offset"));
+}
+
+TEST(Recorder, DiffKeepsTheOrderOfRecording) {
+  const TempDir dir;
+  for (const float value : {1.0F, 2.0F}) {
+    Recorder recorder(dir / (value == 1 ? "golden" : "tested"));
+    for (int execution = 0; execution < 11; ++execution) {
+      recorder.Record("z", Floats{value});
+      recorder.Record("a", Floats{value});
+      recorder.EndExecution();
+    }
+  }
+  const CsvTable results = Dumpdiff(dir, {"diff", "golden", "tested"}).Results();
+  ASSERT_EQ(results.rows.size(), 22U);
+  for (size_t i = 0; i < 22; ++i) {
+    EXPECT_THAT(results.rows[i].at("name"),
+                ::testing::MatchesRegex(fmt::format("execution_{}[^0-9]*{}", i / 2, "za"[i % 2])));
+  }
+}
+
 }  // namespace
 }  // namespace dumpdiff::testing
