@@ -9,9 +9,11 @@ Result<TensorFile> ReadRawTensor(const ReaderInput& input) {
   if (!input.options.shape && size % BytesOf(element) != 0) {
     return Fail("truncated: its {} bytes are not a whole number of {} elements", size, NameOf(element));
   }
-  // Devices pack these two to a byte.
-  const bool packed =
+  // Devices pack these two to a byte, and NumPy does not.
+  const bool has_four_bits =
       element == ElementType::kInt4 || element == ElementType::kFloat4E2M1 || element == ElementType::kFloat4E1M2;
+  const bool packed = has_four_bits && (!input.options.shape ||
+                                        CheckedElementCount(*input.options.shape) != std::ssize(input.Content()));
   const StoredType type{element, packed ? Packing::kNibbles : Packing::kPlain};
   const auto count = static_cast<int64_t>(packed ? 2 * size : size / BytesOf(element));
   const auto load = [file = input.file, type, shape = input.options.shape.value_or(Shape{count})] {

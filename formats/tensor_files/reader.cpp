@@ -8,19 +8,23 @@
 namespace dumpdiff {
 namespace {
 
-Result<Tensor> UnpackNibbles(const Payload& packed, ElementType type, Shape shape) {
+// To a byte each, with int4's sign extended.
+Result<Tensor> UnpackNibbles(const Payload& packed, StoredType type, Shape shape) {
+  const size_t per_byte = type.packing == Packing::kNibbles ? 2 : 1;
+  const int sign = type.element == ElementType::kInt4 ? 8 : 0;
   const auto unpack = [&](uint64_t offset, std::span<std::byte> window) {
-    const Bytes from = packed.bytes.subspan(offset / 2, window.size() / 2);
+    const Bytes from = packed.bytes.subspan(offset / per_byte, window.size() / per_byte);
     for (size_t i = 0; i < from.size(); ++i) {
-      window[2 * i] = from[i] & std::byte{0x0F};
-      window[2 * i + 1] = from[i] >> 4;
+      const auto both = static_cast<int>(from[i]);
+      window[per_byte * i] = static_cast<std::byte>(((both & 0x0F) ^ sign) - sign);
+      if (per_byte == 2) window[2 * i + 1] = static_cast<std::byte>(((both >> 4) ^ sign) - sign);
     }
     packed.storage->DoneReading(from);
     return Status{};
   };
-  const Result<Payload> codes = DecodeInWindows(2 * packed.bytes.size(), unpack);
+  const Result<Payload> codes = DecodeInWindows(per_byte * packed.bytes.size(), unpack);
   if (!codes) return Forward(codes);
-  return Tensor::In(codes->storage, codes->bytes.data(), type, std::move(shape));
+  return Tensor::In(codes->storage, codes->bytes.data(), type.element, std::move(shape));
 }
 
 template <typename Word>
@@ -70,7 +74,9 @@ Result<Tensor> DenseTensorIn(const Payload& payload, StoredType type, Shape shap
                 size, type.packing == Packing::kComplex ? "complex " : "", NameOf(type.element), ShapeText(shape),
                 *expected);
   }
-  if (type.packing == Packing::kNibbles) return UnpackNibbles(payload, type.element, std::move(shape));
+  if (type.packing == Packing::kNibbles || type.element == ElementType::kInt4) {
+    return UnpackNibbles(payload, type, std::move(shape));
+  }
   if (type.packing == Packing::kComplex) shape.push_back(2);
   return Tensor::In(payload.storage, payload.bytes.data(), type.element, std::move(shape));
 }

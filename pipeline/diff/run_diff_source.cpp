@@ -91,6 +91,8 @@ class RunDiffSource : public Source {
   Result<Plan> Prepare(const Judge& judge, RunSummary& summary) override {
     for (const auto& [run, what] : {std::pair(&golden_, "golden"), {&tested_, "tested"}}) {
       for (const Directory& folder : run->inputs.listing.Directories()) summary.inputs.push_back({what, folder.Path()});
+      if (run->layout.name == ".") continue;
+      summary.warnings.push_back(fmt::format("of the {} folder, only the run {} is compared", what, run->layout.name));
     }
     if (Status loaded = LoadIndexes(judge.Clock()); !loaded) {
       summary.warnings.push_back("tiles are compared with their padding, because " + loaded.error().message);
@@ -195,7 +197,8 @@ class RunDiffSource : public Source {
     for (uint32_t item = 0; item < identities.keys.size(); ++item) {
       if (!identities.keys[item].empty()) continue;
       const auto partner = lone.extract(kind(run.inputs.listing[item]));
-      (partner ? pairs_[partner.mapped()] : pairs_.emplace_back()).*side = item;
+      Pairing& pair = partner ? pairs_[partner.mapped()] : pairs_.emplace_back();
+      pair.*side = item;
     }
   }
 
