@@ -29,6 +29,15 @@ inline std::string NpyBytes(std::string_view descr, std::string_view shape, std:
          std::string(data);
 }
 
+inline std::string TensorFixture(std::string_view name) {
+  return ReadWholeFile(FixturePath(fmt::format("tensors/{}", name)));
+}
+
+// The start of .safetensors files and CANN dumps.
+inline std::string WithHeader(std::string_view header, std::string_view data) {
+  return Packed<uint64_t>({header.size()}).append(header).append(data);
+}
+
 // "float32[2] 1 2", or the error.
 inline std::string Told(const Result<Tensor>& tensor) {
   if (!tensor) return tensor.error().message;

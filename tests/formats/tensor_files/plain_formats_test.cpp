@@ -1,12 +1,8 @@
 #include "formats/tensor_files/tensor_writer.h"
-#include "samples.h"
+#include "tests/support/tensor_samples.h"
 
 namespace dumpdiff::testing {
 namespace {
-
-std::string SafetensorsBytes(std::string_view header, std::string_view data) {
-  return Packed<uint64_t>({header.size()}).append(header).append(data);
-}
 
 TEST(Npy, ReadsEveryOrderAndRank) {
   EXPECT_EQ(ReadOne("any-name", NpyBytes("<f4", "()", Packed<float>({2.5}))), "float32[] 2.5");
@@ -41,17 +37,17 @@ TEST(Npy, NamesTheFileAndTheCause) {
 }
 
 TEST(Safetensors, IsInDataOrderAndOneBadTensorCostsOnlyItself) {
-  EXPECT_THAT(ReadAll("a", SafetensorsBytes(R"({"a":{"dtype":"F4","shape":[2],"data_offsets":[1,2]},
+  EXPECT_THAT(ReadAll("a", WithHeader(R"({"a":{"dtype":"F4","shape":[2],"data_offsets":[1,2]},
       "__metadata__":{"k":"v"},"b":{"dtype":"I8","shape":[],"data_offsets":[0,1]},
       "c":{"dtype":"F32","shape":[1],"data_offsets":[2,6]}})",
-                                            "\xFF\x72")),
+                                      "\xFF\x72")),
               ElementsAre("b=int8[] -1", "a=float4_e2m1fn[2] 1 6", HasSubstr("c: its offsets [2,6] lie outside")));
-  EXPECT_THAT(ReadAll("a", SafetensorsBytes(R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]},
+  EXPECT_THAT(ReadAll("a", WithHeader(R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]},
       "b":{"dtype":"U8","shape":[1],"data_offsets":[1,2]},"c":{"dtype":"U8","shape":[1],"data_offsets":[3,4]}})",
-                                            "1234")),
+                                      "1234")),
               ElementsAre(HasSubstr("overlap"), HasSubstr("overlap"), HasSubstr("gap")));
   EXPECT_THAT(ReadOne("a.safetensors", Packed<uint64_t>({~uint64_t{0}}) + "{}"), HasSubstr("header claims"));
-  EXPECT_THAT(ReadOne("a.safetensors", SafetensorsBytes("{}", "")), HasSubstr("holds no tensors"));
+  EXPECT_THAT(ReadOne("a.safetensors", WithHeader("{}", "")), HasSubstr("holds no tensors"));
 }
 
 TEST(Writers, KeepEveryValueOfEveryType) {
