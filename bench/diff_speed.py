@@ -1,0 +1,106 @@
+"""Times `dumpdiff diff` against NumPy on the same files, and measures its memory on large and on many files."""
+
+import argparse
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+MIB = 1 << 20
+
+
+def diff(program: str, folder: Path, golden: str, tested: str, status: int) -> tuple[float, float]:
+    """Seconds and peak MiB of one run, under a limit of 256 descriptors."""
+    def limit_descriptors() -> None:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+
+    # A process starts out with the peak of the one that forked it, so a small one does the measuring.
+    measure = ("import os, sys, time; start = time.perf_counter(); "
+               "_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0); "
+               "print(os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_maxrss / 1024)")
+    printed = subprocess.check_output([sys.executable, "-S", "-c", measure, program, "diff", golden, tested, "--quiet"],
+                                      cwd=folder, preexec_fn=limit_descriptors).split()
+    if int(printed[0]) != status:
+        raise SystemExit(f"diff {golden} {tested} exited with {int(printed[0])}, not {status}")
+    return float(printed[1]), float(printed[2])
+
+
+def report_ratio(case: str, theirs: Callable[[], object], ours: Callable[[], float], repeats: int) -> None:
+    def timed() -> float:
+        start = time.perf_counter()
+        theirs()
+        return time.perf_counter() - start
+
+    numpy_time, our_time = (statistics.median(times) for times in zip(*[(timed(), ours()) for _ in range(repeats)]))
+    print(f"{case}: NumPy {numpy_time:.2f} s, dumpdiff {our_time:.3f} s, ratio {numpy_time / our_time:.1f}")
+
+
+def npy_speed(program: str, folder: Path, scale: float, repeats: int) -> None:
+    golden = np.random.default_rng(0).standard_normal(int(256 * MIB * scale), np.float32)
+    np.save(folder / "g.npy", golden)
+    golden *= np.float32(1 + 2e-7)
+    np.save(folder / "t.npy", golden)
+    case = f"two float32 .npy files of {golden.nbytes / MIB:.0f} MiB, against load and assert_allclose"
+    del golden
+    os.sync()
+    report_ratio(case, lambda: np.testing.assert_allclose(np.load(folder / "t.npy"), np.load(folder / "g.npy"),
+                                                          rtol=1.3e-6, atol=1e-5),
+                 lambda: diff(program, folder, "g.npy", "t.npy", 0)[0], repeats)
+
+
+def text_speed(program: str, folder: Path, scale: float, repeats: int) -> None:
+    block = "".join(f"{value:.8f}\n" for value in np.random.default_rng(0).standard_normal(1 << 16))
+    blocks = max(1, int(128 * scale))
+    for name in "g.txt", "t.txt":
+        (folder / name).write_text(f"# shape: {blocks}x{1 << 16}  total: {blocks << 16}\n" + block * blocks)
+    report_ratio(f"two text tensors of {blocks << 16:,} values, against loadtxt alone",
+                 lambda: [np.loadtxt(folder / name, np.float32) for name in ("g.txt", "t.txt")],
+                 lambda: diff(program, folder, "g.txt", "t.txt", 0)[0], repeats)
+
+
+def memory(program: str, folder: Path, scale: float, _repeats: int) -> None:
+    shape = (int(16384 * scale), 32768)
+    np.lib.format.open_memmap(folder / "g.npy", "w+", "<i4", shape)
+    for case, dtype, fortran in ("plain", "<i4", False), ("Fortran-order", "<i4", True), ("big-endian", ">i4", False):
+        tested = np.lib.format.open_memmap(folder / "t.npy", "w+", dtype, shape, fortran)
+        tested[-1, -1] = 1
+        tested.flush()
+        seconds, peak = diff(program, folder, "g.npy", "t.npy", 1)
+        print(f"{tested.nbytes / MIB:.0f} MiB of {case} int32, the last element wrong: {peak:.0f} MiB, {seconds:.1f} s")
+
+
+def many_files(program: str, folder: Path, scale: float, _repeats: int) -> None:
+    count = int(200_000 * scale)
+    (folder / "g").mkdir()
+    for number in range(count):
+        if number % 50_000 == 0:  # file systems limit the links to one file
+            original = folder / f"{number}.npy"
+            np.save(original, np.arange(16, dtype=np.float32))
+        os.link(original, folder / f"g/tensor_{number}.npy")
+    seconds, peak = diff(program, folder, "g", "g", 0)
+    print(f"{count:,} files on each side with 256 descriptors: {peak:.0f} MiB, {seconds:.1f} s")
+
+
+def main() -> None:
+    cases = {"npy": npy_speed, "text": text_speed, "memory": memory, "files": many_files}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="the dumpdiff executable")
+    parser.add_argument("--case", action="append", choices=cases, help="default: all")
+    parser.add_argument("--scale", type=float, default=1, help="of the sizes; at 1, NumPy needs about 8 GiB of memory")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    print(f"NumPy {np.__version__}, {len(os.sched_getaffinity(0))} cores, warm cache, median of {arguments.repeats}")
+    for case in arguments.case or cases:
+        with tempfile.TemporaryDirectory() as folder:
+            cases[case](str(arguments.program.resolve()), Path(folder), arguments.scale, arguments.repeats)
+
+
+if __name__ == "__main__":
+    main()
