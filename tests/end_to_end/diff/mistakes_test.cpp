@@ -69,7 +69,11 @@ TEST(Mistakes, EightBitFloatsAreMeasuredInUlp) {
 // The files are holes, so they take no disk. bench/diff_speed.py measures the memory that this takes.
 TEST(Mistakes, TheLastElementOfTwoGibibytesIsCompared) {
   const TempDir dir;
+#ifdef __SANITIZE_ADDRESS__
+  constexpr uint64_t kCount = uint64_t{1} << 22;  // the full size would take minutes
+#else
   constexpr uint64_t kCount = uint64_t{1} << 29;
+#endif
   const std::string header = NpyBytes("<i4", fmt::format("({},)", kCount), "");
   for (const int32_t last : {0, 1}) {
     OutputFile file(dir / (last == 0 ? "g" : "t"));
@@ -77,7 +81,7 @@ TEST(Mistakes, TheLastElementOfTwoGibibytesIsCompared) {
     file.WriteAt(header.size() + 4 * (kCount - 1), Packed<int32_t>({last}));
   }
   EXPECT_THAT(Diff(dir).Results().Only("verdict", "FAIL")["reason"],
-              HasSubstr("first at [536870911]: golden 0, tested 1"));
+              HasSubstr(fmt::format("first at [{}]: golden 0, tested 1", kCount - 1)));
 }
 
 }  // namespace
