@@ -106,8 +106,14 @@ std::string ShellQuoted(std::string_view text) {
   return quoted += '\'';
 }
 
-uint64_t StableHash(std::string_view text) {
-  uint64_t hash = 0xCBF29CE484222325;  // FNV-1a
+std::string ShellLine(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) line.append(line.empty() ? "" : " ") += ShellQuoted(word);
+  return line;
+}
+
+// FNV-1a
+uint64_t StableHash(std::string_view text, uint64_t hash) {
   for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
   return hash;
 }

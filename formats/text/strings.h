@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/core/shape.h"
 
@@ -33,7 +34,11 @@ bool MatchesGlob(const std::string& pattern, const std::string& text);
 // One word for a POSIX shell.
 std::string ShellQuoted(std::string_view text);
 
+// The words of a command, each quoted where needed.
+std::string ShellLine(const std::vector<std::string>& words);
+
 // A hash that is the same on every machine and in every release, for identities that are stored.
-uint64_t StableHash(std::string_view text);
+// To hash text in parts, pass the hash of the parts before.
+uint64_t StableHash(std::string_view text, uint64_t hash = 0xCBF29CE484222325);
 
 }  // namespace dumpdiff

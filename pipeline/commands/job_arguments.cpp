@@ -15,6 +15,10 @@ Argument ThreadsArgument(int& threads) {
           .range = {{1, 4096}}};
 }
 
+Argument FailOnArgument(std::string& choice) {
+  return {"--fail-on", &choice, "Which failures give exit status 1", "WHICH", false, {"any", "new"}};
+}
+
 Argument MinCoverageArgument(JobOptions& options) {
   options.exit.min_coverage = 0.5;
   return {.name = "--min-coverage",
@@ -32,7 +36,8 @@ JobArguments::JobArguments(std::string command, std::string default_rule) {
 std::vector<Argument> JobArguments::After(std::vector<Argument> own) {
   constexpr std::pair<double, double> kTolerances = {0, 1e300};
   RuleChoice& rule = options_.judge.rule;
-  own.insert(
+  own_words_ = ArgumentWords(own);
+  const auto shared = own.insert(
       own.end(),
       {{"--out", &options_.out, "Folder for the results", "DIR"},
        {"--rule", &rule_, fmt::format("How tensors are judged (default: {})", rule.name), "NAME", false, RuleNames()},
@@ -42,6 +47,8 @@ std::vector<Argument> JobArguments::After(std::vector<Argument> own) {
        {"--equal-nan", &equal_nan_, "Take NaN on both sides as a match"},
        {"--rules", &rules_, "TOML file of rules for particular tensors, and waivers", "FILE"},
        {"--only", &options_.judge.only, "Report only the rows whose name matches; may be repeated", "GLOB"},
+       {"--baseline", &options_.baseline, "Results of an earlier night, to report what changed", "DIR"},
+       FailOnArgument(fail_on_),
        {"--strict", &options_.exit.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
        ThreadsArgument(options_.threads),
        {"--io",
@@ -52,7 +59,14 @@ std::vector<Argument> JobArguments::After(std::vector<Argument> own) {
         {"auto", "mmap"}},
        {"--stats", &options_.stats, "Print where the time went"},
        {"--quiet", &options_.quiet, "Print only warnings and errors"}});
+  shared_words_ = ArgumentWords({shared, own.end()});
   return own;
+}
+
+std::vector<std::string> JobArguments::Words(const std::vector<std::string_view>& except) const {
+  std::vector<std::string> words = own_words_.Given(except);
+  for (std::string& word : shared_words_.Given(except)) words.push_back(std::move(word));
+  return words;
 }
 
 JobOptions JobArguments::Resolve() const {
@@ -67,6 +81,10 @@ JobOptions JobArguments::Resolve() const {
     options.judge.rules = std::move(*rules);
   }
   if (io_ == "mmap") options.judge.io.read_limit = 0;
+  options.exit.only_new_failures = fail_on_ == "new";
+  options.own_words = own_words_.Given();
+  options.rule_words = shared_words_.Given(
+      {"--out", "--only", "--baseline", "--fail-on", "--strict", "--threads", "--io", "--stats", "--quiet"});
   return options;
 }
 

@@ -5,11 +5,13 @@
 #include <vector>
 
 #include "pipeline/cli/command.h"
+#include "pipeline/commands/argument_words.h"
 #include "pipeline/report/comparison_job.h"
 
 namespace dumpdiff {
 
 Argument ThreadsArgument(int& threads);
+Argument FailOnArgument(std::string& choice);
 Argument MinCoverageArgument(JobOptions& options);
 
 class JobArguments {
@@ -22,6 +24,8 @@ class JobArguments {
   JobOptions& Options() { return options_; }
   // Once the command line is parsed. Throws if the flags contradict each other.
   JobOptions Resolve() const;
+  // The arguments that were given, as words for another invocation.
+  std::vector<std::string> Words(const std::vector<std::string_view>& except) const;
 
  private:
   JobOptions options_;
@@ -29,6 +33,9 @@ class JobArguments {
   std::string rules_;
   bool equal_nan_ = false;
   std::string io_ = "auto";
+  std::string fail_on_ = "any";
+  ArgumentWords own_words_;
+  ArgumentWords shared_words_;
 };
 
 }  // namespace dumpdiff

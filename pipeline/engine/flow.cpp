@@ -49,41 +49,26 @@ using BatchPointer = std::shared_ptr<Batch>;
 using CutNode = flow::multifunction_node<RunPointer, std::tuple<BatchPointer>>;
 using WriteNode = flow::multifunction_node<BatchPointer, std::tuple<flow::continue_msg, flow::continue_msg>>;
 
-// Stands in for a source that could not be prepared.
-class BrokenRun : public Source {
- public:
-  BrokenRun(std::string name, std::string why) : name_(std::move(name)), why_(std::move(why)) {}
-  std::string Name() const override { return name_; }
-  Result<Plan> Prepare(const Judge& /*judge*/, RunSummary& /*summary*/) override { return Plan{.items = 1}; }
-  uint64_t Compare(size_t /*item*/, const Judge& /*judge*/, std::vector<Row>& rows) override {
-    rows.emplace_back(Row{.name = name_}).SetError(why_);
-    return 0;
-  }
-
- private:
-  std::string name_;
-  std::string why_;
-};
-
 class FlowSteps {
  public:
   FlowSteps(std::vector<std::unique_ptr<Source>> sources, const Judge& judge, const FlowSinks& sinks,
-            BrokenSource broken)
-      : sources_(std::move(sources)), judge_(judge), sinks_(sinks), broken_(broken) {}
+            BrokenSource broken, const Baseline* baseline)
+      : sources_(std::move(sources)), judge_(judge), sinks_(sinks), broken_(broken), baseline_(baseline) {}
 
   RunPointer Prepare(size_t number) {
     auto run = std::make_shared<ActiveRun>();
     run->number = number;
     run->source = std::move(sources_[number]);
     run->summary.name = run->source->Name();
+    const std::string identity = run->source->Identity();
     Result<Plan> plan = tbb::this_task_arena::isolate([&] { return run->source->Prepare(judge_, run->summary); });
     if (!plan) {
       if (broken_ == BrokenSource::kThrow) throw std::runtime_error(plan.error().message);
-      run->source = std::make_unique<BrokenRun>(run->summary.name, plan.error().message);
+      run->source = MakeOneRowSource(run->summary.name, Verdict::kError, plan.error().message);
       plan = run->source->Prepare(judge_, run->summary);
     }
     run->plan = *plan;
-    run->collector.emplace(judge_, run->summary);
+    run->collector.emplace(judge_, identity, baseline_, run->summary);
     return run;
   }
 
@@ -152,6 +137,7 @@ class FlowSteps {
   const Judge& judge_;
   const FlowSinks& sinks_;
   BrokenSource broken_;
+  const Baseline* baseline_;
   size_t batches_ = 0;
   std::vector<RunSummary> summaries_;
 };
@@ -159,10 +145,10 @@ class FlowSteps {
 }  // namespace
 
 std::vector<RunSummary> RunFlow(std::vector<std::unique_ptr<Source>> sources, const Judge& judge,
-                                const FlowSinks& sinks, BrokenSource broken) {
+                                const FlowSinks& sinks, BrokenSource broken, const Baseline* baseline) {
   const size_t runs = sources.size();
   const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  FlowSteps steps(std::move(sources), judge, sinks, broken);
+  FlowSteps steps(std::move(sources), judge, sinks, broken, baseline);
   const auto batch_number = [](const BatchPointer& batch) { return batch->number; };
   const auto batch_step = [&steps](void (FlowSteps::*step)(Batch&) const) {
     return [&steps, step](const BatchPointer& batch) {

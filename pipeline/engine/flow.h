@@ -25,6 +25,7 @@ struct Progress {
   size_t runs = 0;
   size_t items_done = 0;  // of the run at hand
   size_t items = 0;
+  std::string_view unit = "runs";
 };
 
 // Each is called in order and by one thread at a time. Any may be left empty.
@@ -39,6 +40,6 @@ struct FlowSinks {
 enum class BrokenSource { kThrow, kErrorRow };
 
 std::vector<RunSummary> RunFlow(std::vector<std::unique_ptr<Source>> sources, const Judge& judge,
-                                const FlowSinks& sinks, BrokenSource broken);
+                                const FlowSinks& sinks, BrokenSource broken, const Baseline* baseline = nullptr);
 
 }  // namespace dumpdiff

@@ -5,6 +5,11 @@
 
 namespace dumpdiff {
 
+std::string_view NameOf(Change change) {
+  constexpr std::array<std::string_view, 6> kNames = {"", "new_failure", "still_failing", "fixed", "drifted", "added"};
+  return kNames[static_cast<size_t>(change)];
+}
+
 std::string_view NameOf(Verdict verdict) {
   constexpr std::array<std::string_view, 4> kNames = {"PASS", "FAIL", "SKIP", "ERROR"};
   return kNames[static_cast<size_t>(verdict)];

@@ -16,7 +16,9 @@ namespace dumpdiff {
 enum class Verdict : uint8_t { kPass, kFail, kSkip, kError };
 enum class RowKind : uint8_t { kTile, kMerged, kTensor };
 enum class Role : uint8_t { kNone, kOrigin, kInherited, kOverwritten, kBadInput, kUnknown };
+enum class Change : uint8_t { kNone, kNewFailure, kStillFailing, kFixed, kDrifted, kAdded };
 
+std::string_view NameOf(Change change);
 std::string_view NameOf(Verdict verdict);
 std::string_view NameOf(RowKind kind);
 std::string_view NameOf(Role role);
@@ -24,6 +26,15 @@ std::string_view NameOf(Role role);
 struct Ticks {
   int64_t start = 0;
   int64_t end = 0;
+
+  // 0 for times that make no sense.
+  int64_t Length() const { return start >= 0 && end > start ? end - start : 0; }
+};
+
+// The code that read or wrote a tensor.
+struct Kernel {
+  uint64_t func_hash = 0;
+  std::string opcode;  // of the operation that made the tensor
 };
 
 // Where on the device a tile was read or written.
@@ -60,10 +71,12 @@ struct Row {
   std::optional<TaskLabels> task;
   std::string cause;
   Diagnosis diagnosis;
-  std::string key;          // the source gives the part within the run; the engine adds the run and a count for repeats
-  std::string_view change;  // static text
+  std::string key;  // the source gives the part within the run; the engine adds the run and a count for repeats
+  Change change = Change::kNone;
   std::string failing_since;
   std::vector<Offender> offenders;  // at flat indices in `shape`
+  int64_t first_offender = 0;       // which outlasts the list
+  std::optional<Kernel> kernel;
 
   void Skip(std::string why);
   // Also drops the figures, which came from damaged data.

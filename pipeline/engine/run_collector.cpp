@@ -1,7 +1,10 @@
 #include "pipeline/engine/run_collector.h"
 
+#include <tbb/parallel_for.h>
+
 #include <utility>
 
+#include "formats/io/file_stamp.h"
 #include "formats/text/strings.h"
 #include "pipeline/report/result_rows.h"
 
@@ -10,20 +13,22 @@ namespace {
 
 constexpr size_t kPageRows = 256;
 constexpr size_t kPageMismatchBytes = size_t{256} << 10;
+constexpr size_t kMostCausesPictured = 30;
+
+// When the inputs were last changed. Unlike the clock, this is the same for every shard and every repetition.
+std::string DateOf(const std::vector<ChosenInput>& inputs) {
+  int64_t newest = 0;
+  for (const ChosenInput& input : inputs) newest = std::max(newest, ModificationTime(input.path));
+  return UtcText(newest > 0 ? newest : Now());
+}
 
 }  // namespace
 
-std::string StableRunName(std::string_view run) {
-  std::string stable;
-  while (!run.empty()) {
-    const std::string part(TakeUntil('/', run));
-    if (part != "." && !MatchesGlob("output_[0-9]*_[0-9]*_*", part)) stable = JoinPath(stable, part);
-  }
-  return stable;
+RunCollector::RunCollector(const Judge& judge, const std::string& identity, const Baseline* baseline,
+                           RunSummary& summary)
+    : judge_(judge), summary_(summary), key_prefix_(identity + '|') {
+  if (baseline != nullptr) tracker_.emplace(*baseline, identity, DateOf(summary.inputs));
 }
-
-RunCollector::RunCollector(const Judge& judge, RunSummary& summary)
-    : judge_(judge), summary_(summary), key_prefix_(StableRunName(summary.name) + '|') {}
 
 void RunCollector::CompleteKey(Row& row) {
   row.key.insert(0, key_prefix_);
@@ -37,30 +42,52 @@ void RunCollector::Add(std::vector<Row> rows, const std::string& mismatch_lines)
     CompleteKey(row);
     if (row.IsWrong() || row.HasOutliers()) {
       held_.push_back(std::move(row));
-    } else {
+    } else if (Admit(row)) {
       Emit(std::move(row));
     }
   }
   if (page_.mismatch_lines.size() >= kPageMismatchBytes) EndPage();
 }
 
+bool RunCollector::Admit(Row& row) {
+  if (!judge_.Selects(row.name)) return false;
+  if (row.task && !row.kernel) row.kernel = {row.task->func_hash};
+  const bool blocks = row.verdict == Verdict::kFail && row.waived.empty() && !row.informational;
+  summary_.counts.newly_failing += (tracker_ ? tracker_->Classify(row) : blocks) ? 1 : 0;
+  return true;
+}
+
 void RunCollector::Finish(Source& source) {
   const StageClock::Scope finishing(judge_.Clock(), Stage::kFinishRun);
   const size_t held_before = held_.size();
   source.Finish(judge_, held_, summary_);
-  for (size_t i = 0; i < held_.size(); ++i) {
-    if (i >= held_before) {
-      CompleteKey(held_[i]);
-      if (judge_.Selects(held_[i].name)) page_.mismatch_lines += TakeMismatchLines(summary_.name, held_[i]);
-    }
-    Emit(std::move(held_[i]));
+  for (size_t i = held_before; i < held_.size(); ++i) {
+    CompleteKey(held_[i]);
+    if (judge_.Selects(held_[i].name)) page_.mismatch_lines += TakeMismatchLines(summary_.name, held_[i]);
   }
+  std::erase_if(held_, [&](const Row& row) { return !judge_.Selects(row.name); });
+  for (Row& row : held_) Admit(row);
+  FindCauses(source);
+  for (Row& row : held_) Emit(std::move(row));
   held_ = {};
+  if (tracker_) summary_.changes = tracker_->Finish(judge_.Options().only.empty());
   EndPage();
 }
 
-void RunCollector::Emit(Row row) {
-  if (!judge_.Selects(row.name)) return;
+void RunCollector::FindCauses(Source& source) {
+  CauseBook book(summary_.causes);
+  for (Row& row : held_) book.Enter(row);
+  const std::vector<const Row*> examples = book.Close();
+  for (Cause& cause : summary_.causes) cause.run = Printable(summary_.name);
+  tbb::parallel_for(size_t{0}, std::min(examples.size(), kMostCausesPictured), [&](size_t i) {
+    const StageClock::Scope explaining(judge_.Clock(), Stage::kExplain);
+    const std::optional<TensorPair> pair = source.Reload(*examples[i], judge_);
+    if (!pair || pair->golden.view.shape != pair->tested.view.shape) return;
+    summary_.causes[i].portrait = MakePortrait(pair->golden.view, pair->tested.view, examples[i]->first_offender);
+  });
+}
+
+void RunCollector::Emit(Row&& row) {
   summary_.Tally(row);
   if (page_.rows.empty()) page_.rows.reserve(kPageRows);
   page_.rows.push_back(std::move(row));

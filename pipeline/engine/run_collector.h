@@ -15,11 +15,12 @@ struct Page {
   std::string mismatch_lines;
 };
 
-// Takes the rows of one run in order. It completes their keys, counts them, holds back those that tracing may concern,
-// and cuts the rest into pages.
+// Takes the rows of one run in order. It completes their keys, classes their changes, counts them, holds back those
+// that tracing may concern, and cuts the rest into pages.
 class RunCollector {
  public:
-  RunCollector(const Judge& judge, RunSummary& summary);
+  // `baseline` may be null.
+  RunCollector(const Judge& judge, const std::string& identity, const Baseline* baseline, RunSummary& summary);
 
   void Add(std::vector<Row> rows, const std::string& mismatch_lines);
   // Lets the source finish, and releases the held rows.
@@ -28,19 +29,20 @@ class RunCollector {
 
  private:
   void CompleteKey(Row& row);
-  void Emit(Row row);
+  // Returns whether the row is to be reported.
+  bool Admit(Row& row);
+  void FindCauses(Source& source);
+  void Emit(Row&& row);
   void EndPage();
 
   const Judge& judge_;
   RunSummary& summary_;
   std::string key_prefix_;
   std::unordered_map<size_t, uint32_t> key_repeats_;  // by hash
+  std::optional<ChangeTracker> tracker_;
   std::vector<Row> held_;
   Page page_;
   std::vector<Page> full_pages_;
 };
-
-// A run's name without the parts that change every night: folders named output_<time>_<pid>_<host>.
-std::string StableRunName(std::string_view run);
 
 }  // namespace dumpdiff

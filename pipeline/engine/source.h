@@ -2,6 +2,8 @@
 // engine.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,9 @@ struct TensorPair {
   Tensor tested;
 };
 
+// A run's name without the parts that change every night: folders named output_<time>_<pid>_<host>.
+std::string StableRunName(std::string_view run);
+
 // The engine calls Prepare, then Compare and Collect for each item, then Finish, and then destroys the source.
 class Source {
  public:
@@ -28,6 +33,10 @@ class Source {
 
   // The `run` column.
   virtual std::string Name() const = 0;
+  // What the keys of its rows begin with. It is the same every night.
+  std::string Identity() const { return identity_ ? *identity_ : StableRunName(Name()); }
+  // For a job in which two sources would have the same.
+  void SetIdentity(std::string identity) { identity_ = std::move(identity); }
 
   // Lists the items. Other sources are at work meanwhile. It may note inputs and warnings in `summary`.
   virtual Result<Plan> Prepare(const Judge& judge, RunSummary& summary) = 0;
@@ -39,11 +48,17 @@ class Source {
   virtual void Collect(size_t /*item*/) {}
 
   // `held` has the rows that fail, are suspect or have outliers, in item order. The source may complete them and
-  // append more; they are written after its other rows.
+  // append more; they are written after its other rows. If it traces them, it lists their causes in `summary`.
   virtual void Finish(const Judge& /*judge*/, std::vector<Row>& /*held*/, RunSummary& /*summary*/) {}
 
   // After Finish: the two tensors of one of its rows again, for the pictures on the page. Nothing if there are none.
   virtual std::optional<TensorPair> Reload(const Row& /*row*/, const Judge& /*judge*/) { return std::nullopt; }
+
+ private:
+  std::optional<std::string> identity_;
 };
+
+// A run that comes to one SKIP or ERROR row.
+std::unique_ptr<Source> MakeOneRowSource(std::string name, Verdict verdict, std::string reason);
 
 }  // namespace dumpdiff

@@ -52,6 +52,18 @@ PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHead
   return PieceSum::Of(piece, InValues(*header.type, header.raw_shape), comparison.statistics, row);
 }
 
+// That of its first tile with a symptom.
+Diagnosis DiagnosisOfWhole(const Row& row, const PieceSum& sum, const std::vector<TileRecord>& records) {
+  const bool passes = row.verdict == Verdict::kPass;
+  for (const auto& [item, diagnosis] : sum.wrong_pieces) {
+    const Symptom symptom = diagnosis.symptom;
+    if (symptom == Symptom::kNone || (passes && !IsPattern(symptom) && symptom != Symptom::kSparse)) continue;
+    return {symptom, fmt::format("in the tile at {}: {}", ShapeText(records[item].box.offset), diagnosis.detail)};
+  }
+  if (passes || sum.wrong_pieces.empty() || sum.statistics.nonfinite > sum.statistics.UnsharedNonFinite()) return {};
+  return {Symptom::kUnknown, "each tile passes, but together they have too many elements over the tolerance"};
+}
+
 void SkipMerged(MergedTensor& tensor, Obstacle obstacle, std::string reason) {
   tensor.obstacle = obstacle;
   tensor.row.Skip(std::move(reason));
@@ -205,6 +217,7 @@ void MergedTensors::Conclude(Gathered& gathered, const Judge& judge, uint64_t& b
   std::stable_sort(sum.wrong_pieces.begin(), sum.wrong_pieces.end(),
                    [&](const auto& a, const auto& b) { return earlier(a.item, b.item); });
   for (const PieceSum::WrongPiece& piece : sum.wrong_pieces) tensor.wrong_items.push_back(piece.item);
+  row.diagnosis = DiagnosisOfWhole(row, sum, records_);
 }
 
 std::vector<MergedTensor> MergedTensors::Finish(const Judge& judge, uint64_t& bytes_read) {
@@ -229,7 +242,8 @@ std::vector<MergedTensor> MergedTensors::Finish(const Judge& judge, uint64_t& by
                   .kind = RowKind::kMerged,
                   .dtype = tensor.header.type->Label(),
                   .shape = tensor.RawShape(),
-                  .key = fmt::format("{}|{}", tensor.device ? std::to_string(*tensor.device) : "", name)};
+                  .key = fmt::format("{}|{}", tensor.device ? std::to_string(*tensor.device) : "", name),
+                  .kernel = Kernel{tensor.header.func_hash}};
   }
   std::vector<MergedTensor> tensors(kept.size());
   std::atomic<uint64_t> all_bytes = 0;

@@ -3,6 +3,7 @@
 #include <tbb/parallel_invoke.h>
 
 #include "formats/pypto/profile.h"
+#include "pipeline/trace/trace.h"
 
 namespace dumpdiff {
 namespace {
@@ -42,8 +43,9 @@ class VerifySource : public Source {
       if (tile.tested) judge.Describe(*tile.tested, row);
     }
     const Comparison* compared = row.compared ? &*comparison : nullptr;
-    if (tile.dump) records_[item] = {tile.box, tile.dump->header.time_stamp, tile.match.golden};
-    if (tile.tested && inputs_.listing[item].parsed.operand.is_output) merger_->Offer(item, tile, compared, row, judge);
+    const bool is_output = inputs_.listing[item].parsed.operand.is_output;
+    if (tile.dump) records_[item] = RecordOf(tile, is_output, row);
+    if (tile.tested && is_output) merger_->Offer(item, tile, compared, row, judge);
     if (observer_ != nullptr) observer_->TileDone(item, tile, compared, row);
     return tile.bytes_read;
   }
@@ -51,13 +53,28 @@ class VerifySource : public Source {
   void Collect(size_t item) override { merger_->Collect(item); }
 
   void Finish(const Judge& judge, std::vector<Row>& held, RunSummary& summary) override {
-    const std::vector<MergedTensor> merged = merger_->Finish(judge, summary.bytes_read);
-    for (const MergedTensor& tensor : merged) {
+    merged_ = merger_->Finish(judge, summary.bytes_read);
+    for (const MergedTensor& tensor : merged_) {
       if (observer_ != nullptr) observer_->MergedDone(tensor, *merger_);
       if (inputs_.catalog) held.push_back(tensor.row);
     }
-    if (inputs_.matcher && judge.Options().only.empty())
-      summary.counts.missing = std::ssize(inputs_.matcher->Missing());
+    if (!inputs_.catalog) return;
+    if (judge.Options().only.empty()) summary.counts.missing = std::ssize(inputs_.matcher->Missing());
+    TraceRun({inputs_, records_, merged_}, held, summary);
+  }
+
+  // Of a merged tensor, its first wrong tile.
+  std::optional<TensorPair> Reload(const Row& row, const Judge& judge) override {
+    if (row.item < records_.size()) {
+      const LoadedTile tile = LoadTileAndGolden(inputs_, row.item, judge.Options().io);
+      return tile.golden ? std::optional(TensorPair{*tile.golden, *tile.tested}) : std::nullopt;
+    }
+    const MergedTensor& tensor = merged_[row.item - records_.size()];
+    for (const Piece& piece : tensor.pieces) {
+      if (tensor.wrong_items.empty() || piece.item != tensor.wrong_items.front()) continue;
+      if (Result<TensorPair> pair = merger_->LoadPiecePair(*tensor.golden, piece, judge.Options().io)) return *pair;
+    }
+    return std::nullopt;
   }
 
  private:
@@ -109,6 +126,8 @@ class VerifySource : public Source {
     row.task = {header.callop, header.TaskWithoutFlags(), listed.parsed.seq,
                 header.core,   header.func_hash,          OperandText(listed.parsed.operand),
                 header.offset, LoopsText(header.loops),   ExecutionOf(header, listed.parsed.seq)};
+    const Golden* golden = tile.match.golden;
+    row.kernel = {header.func_hash, std::string(golden != nullptr && golden->is_output ? golden->opcode : "")};
     row.key = fmt::format("{}|{}|{}|{}|{}|{}", device, header.callop, header.raw_magic, row.task->operand,
                           ShapeText(header.offset),
                           header.loops.size() > 1 ? LoopsText(SortedByName(header.loops)) : row.task->loops);
@@ -129,6 +148,7 @@ class VerifySource : public Source {
   std::optional<Profile> profile_;
   std::vector<TileRecord> records_;  // by item
   std::optional<MergedTensors> merger_;
+  std::vector<MergedTensor> merged_;
 };
 
 }  // namespace

@@ -11,7 +11,8 @@ ExitStatus ExitStatusOf(const Counts& counts, const ExitPolicy& policy) {
     return {kExitTrouble, fmt::format("only {:.1f}% was compared, and --min-coverage is {}", 100 * counts.Coverage(),
                                       policy.min_coverage)};
   }
-  if (counts.fail > counts.waived) return {kExitFailed, "tensors fail"};
+  if (policy.only_new_failures ? counts.newly_failing > 0 : counts.fail > counts.waived)
+    return {kExitFailed, "tensors fail"};
   if (policy.strict && counts.skip + counts.suspect + counts.missing + counts.uncovered > 0) {
     return {kExitFailed, "--strict allows nothing skipped, suspect, missing or uncovered"};
   }

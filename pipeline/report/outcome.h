@@ -16,6 +16,7 @@ inline constexpr int kExitTrouble = 2;
 struct ExitPolicy {
   bool strict = false;
   double min_coverage = 0;
+  bool only_new_failures = false;
 };
 
 struct ExitStatus {
@@ -37,6 +38,7 @@ struct Timing {
   int threads = 0;
   std::string simd_target;
   std::vector<StageTime> stages;  // with --stats
+  int64_t runs_resumed = 0;
 };
 
 struct Outcome {
@@ -47,6 +49,9 @@ struct Outcome {
   Timing timing;
   std::vector<std::string> warnings;                       // that concern no one run
   std::vector<std::pair<std::string, std::string>> extra;  // further members of summary.json: name and JSON text
+  std::string baseline;                                    // its folder, if there is one
+  Changes changes;
+  std::vector<Cause> causes;
 };
 
 ExitStatus ExitStatusOf(const Counts& counts, const ExitPolicy& policy);

@@ -23,12 +23,12 @@ void ProgressBar::Show(const Progress& progress) {
   if (drawn_ && now - last_drawn_ < std::chrono::milliseconds(100)) return;
   drawn_ = true;
   last_drawn_ = now;
-  const bool by_runs = progress.runs > 1;
+  const bool by_runs = progress.runs > 1 || progress.items == 0;
   const size_t done = by_runs ? progress.runs_done : progress.items_done;
   const size_t all = std::max<size_t>(by_runs ? progress.runs : progress.items, 1);
   const std::string line = fmt::format("\r[{:{}}] {:3}%  {} of {} {}\x1B[K", std::string(kWidth * done / all, '#'),
                                        kWidth, 100 * done / all, Grouped(static_cast<int64_t>(done)),
-                                       Grouped(static_cast<int64_t>(all)), by_runs ? "runs" : "tensors");
+                                       Grouped(static_cast<int64_t>(all)), by_runs ? progress.unit : "tensors");
   std::fputs(line.c_str(), stderr);
 }
 

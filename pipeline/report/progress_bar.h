@@ -14,6 +14,7 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
+  bool Enabled() const { return enabled_; }
   void Show(const Progress& progress);
 
  private:

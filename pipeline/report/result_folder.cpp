@@ -11,6 +11,7 @@
 
 #include "formats/io/input_file.h"
 #include "formats/io/output_file.h"
+#include "formats/io/zstd_frames.h"
 
 namespace dumpdiff {
 namespace {
@@ -25,19 +26,27 @@ std::vector<std::string> FileNamesIn(const std::string& folder) {
   return listed ? names : std::vector<std::string>();
 }
 
-void DiscardStaging(const std::string& staging) {
-  for (const std::string& name : FileNamesIn(staging)) unlink(JoinPath(staging, name).c_str());
-  rmdir(staging.c_str());
+bool StartsAsOurs(const std::string& folder, std::string_view name) {
+  const Result<std::string> start = ReadFileStart(Directory(folder), std::string(name), size_t{16} << 10);
+  if (!start || start->find("\"dumpdiff\"") != std::string::npos) return true;
+  bool has_our_header = false;
+  const Status ignored = ForEachCompressedLine(AsBytes(*start), [&](std::string_view line) -> Status {
+    has_our_header = line.starts_with("run,device,name,");
+    return Fail("only the first line is of interest");
+  });
+  return has_our_header;
 }
 
-void RefuseForeignSummary(const std::string& folder) {
-  const Result<std::string> start = ReadFileStart(Directory(folder), std::string(kSummaryFileName), 4096);
-  if (!start || start->find("\"dumpdiff\"") != std::string::npos) return;
-  throw std::runtime_error(fmt::format("{} was not written by dumpdiff and would be replaced; choose another --out",
-                                       JoinPath(folder, kSummaryFileName)));
+void RefuseForeignFiles(const std::string& folder) {
+  const bool has_summary = PathExists(JoinPath(folder, kSummaryFileName));
+  for (const std::string_view name :
+       {kSummaryFileName, kPageFileName, kJunitFileName, kResultsFileName, kMismatchesFileName}) {
+    // Beside our summary, rows that cannot be read are our own, damaged.
+    if ((has_summary && name.ends_with(".zst")) || StartsAsOurs(folder, name)) continue;
+    throw std::runtime_error(fmt::format("{} was not written by dumpdiff and would be replaced; choose another --out",
+                                         JoinPath(folder, name)));
+  }
 }
-
-}  // namespace
 
 void FinishInterruptedSwitch(const std::string& folder) {
   const std::string switching = JoinPath(folder, kSwitchingName);
@@ -52,41 +61,43 @@ void FinishInterruptedSwitch(const std::string& folder) {
   rmdir(switching.c_str());
 }
 
-ResultFolder::ResultFolder(std::string path) : path_(std::move(path)) {
-  CreateFolder(path_);
-  Lock();
-  try {
-    FinishInterruptedSwitch(path_);
-    RefuseForeignSummary(path_);
-    DiscardStaging(Staged(""));
-    CreateFolder(Staged(""));
-  } catch (const std::exception&) {
-    Release();
-    throw;
-  }
+}  // namespace
+
+void RemoveOwnFolder(const std::string& folder) {
+  for (const std::string& name : FileNamesIn(folder)) unlink(JoinPath(folder, name).c_str());
+  rmdir(folder.c_str());
 }
 
-ResultFolder::~ResultFolder() { Release(); }
+std::string ResultFilePath(const std::string& folder, std::string_view name) {
+  const std::string on_its_way = JoinPath(JoinPath(folder, kSwitchingName), name);
+  return PathExists(on_its_way) ? on_its_way : JoinPath(folder, name);
+}
 
-void ResultFolder::Lock() {
-  const std::string path = JoinPath(path_, kLockName);
+FolderLock::FolderLock(const std::string& folder, std::string_view name) : path_(JoinPath(folder, name)) {
+  CreateFolder(folder);
   // The holder removes the file when it is done, so a lock counts only if the file still has its name.
   for (struct stat locked{}, named{};;) {
-    lock_ = Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));
-    if (lock_.Get() < 0) ThrowWriteError("write to", path_);
-    if (flock(lock_.Get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno == EWOULDBLOCK) throw std::runtime_error(fmt::format("another dumpdiff job is writing to {}", path_));
+    descriptor_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));
+    if (descriptor_.Get() < 0) ThrowWriteError("write to", folder);
+    if (flock(descriptor_.Get(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno == EWOULDBLOCK) throw std::runtime_error(fmt::format("another dumpdiff job is writing to {}", folder));
       return;  // the file system has no locks
     }
-    if (fstat(lock_.Get(), &locked) != 0) ThrowWriteError("lock", path_);
-    if (stat(path.c_str(), &named) == 0 && named.st_ino == locked.st_ino) return;
+    if (fstat(descriptor_.Get(), &locked) != 0) ThrowWriteError("lock", folder);
+    if (stat(path_.c_str(), &named) == 0 && named.st_ino == locked.st_ino) return;
   }
 }
 
-void ResultFolder::Release() noexcept {
-  DiscardStaging(Staged(""));
-  unlink(JoinPath(path_, kLockName).c_str());
+FolderLock::~FolderLock() { unlink(path_.c_str()); }
+
+ResultFolder::ResultFolder(std::string path) : path_(std::move(path)), lock_(path_, kLockName) {
+  FinishInterruptedSwitch(path_);
+  RefuseForeignFiles(path_);
+  RemoveOwnFolder(Staged(""));
+  CreateFolder(Staged(""));
 }
+
+ResultFolder::~ResultFolder() { RemoveOwnFolder(Staged("")); }
 
 std::string ResultFolder::Staged(std::string_view name) const { return JoinPath(JoinPath(path_, kStagingName), name); }
 

@@ -13,10 +13,25 @@ namespace dumpdiff {
 inline constexpr std::string_view kResultsFileName = "results.csv.zst";
 inline constexpr std::string_view kMismatchesFileName = "mismatches.csv.zst";
 inline constexpr std::string_view kSummaryFileName = "summary.json";
+inline constexpr std::string_view kPageFileName = "report.html";
+inline constexpr std::string_view kJunitFileName = "junit.xml";
+
+// Keeps other jobs out of a folder, which it creates. Throws if another job has it.
+class FolderLock {
+ public:
+  FolderLock(const std::string& folder, std::string_view name);
+  ~FolderLock();
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+
+ private:
+  std::string path_;
+  Descriptor descriptor_;
+};
 
 class ResultFolder {
  public:
-  // Creates and locks the folder. Throws if another job has it, or if it holds a summary.json that is not ours.
+  // Creates and locks the folder. Throws if another job has it, or if it holds results that are not ours.
   explicit ResultFolder(std::string path);
   // Discards what was staged but not committed.
   ~ResultFolder();
@@ -29,14 +44,14 @@ class ResultFolder {
   void Commit();
 
  private:
-  void Lock();
-  void Release() noexcept;
-
   std::string path_;
-  Descriptor lock_;
+  FolderLock lock_;
 };
 
-// Does nothing unless a switch in the folder was interrupted.
-void FinishInterruptedSwitch(const std::string& folder);
+// Where a file of the folder's last whole result set is, even if the switch to it was interrupted.
+std::string ResultFilePath(const std::string& folder, std::string_view name);
+
+// Removes a folder that only we write to, and the files in it.
+void RemoveOwnFolder(const std::string& folder);
 
 }  // namespace dumpdiff

@@ -75,7 +75,7 @@ void WriteFindings(CsvWriter& csv, const Row& row) {
   csv.Text(row.diagnosis.detail);
   csv.Flag(row.IsSuspect());
   csv.Text(row.key);
-  csv.Verbatim(row.change);
+  csv.Verbatim(NameOf(row.change));
   csv.Text(row.failing_since);
 }
 
@@ -109,6 +109,7 @@ std::string_view MismatchHeaderLine() { return "run,device,name,index,coordinate
 
 std::string TakeMismatchLines(std::string_view run, Row& row) {
   const std::vector<Offender> offenders = std::exchange(row.offenders, {});
+  if (!offenders.empty()) row.first_offender = offenders.front().flat_index;
   if (!row.IsWrong() || !row.shape) return {};
   CsvWriter csv(200 * offenders.size());
   for (const Offender& offender : offenders) {

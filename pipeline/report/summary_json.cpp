@@ -1,13 +1,10 @@
 #include "pipeline/report/summary_json.h"
 
-#include <nlohmann/json.hpp>
-
 #include "formats/text/strings.h"
+#include "pipeline/report/record_json.h"
 
 namespace dumpdiff {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json CountsJson(const Counts& counts) {
   return {{"pass", counts.pass},     {"fail", counts.fail},          {"skip", counts.skip},
@@ -15,15 +12,46 @@ Json CountsJson(const Counts& counts) {
           {"waived", counts.waived}, {"uncovered", counts.uncovered}};
 }
 
-Json RuleJson(const RuleChoice& rule) {
-  Json json = {{"name", rule.name}};
-  for (const auto& [key, value] : {std::pair("rtol", rule.rtol), {"atol", rule.atol}, {"ulp", rule.ulp}}) {
-    if (value) json[key] = *value;
+Json CauseJson(const Cause& cause) {
+  return {{"id", cause.id},
+          {"func_hash", cause.func_hash},
+          {"opcode", cause.opcode},
+          {"symptom", cause.symptom},
+          {"role", cause.role},
+          {"origins", cause.origins},
+          {"inherited", cause.inherited},
+          {"runs", cause.runs},
+          {"first", cause.first},
+          {"run", cause.run},
+          {"device", cause.device},
+          {"detail", cause.detail},
+          {"traits", cause.traits},
+          {"command", cause.command}};
+}
+
+Json ChangesJson(const Changes& changes) {
+  return {{"new_failure", changes.new_failure},
+          {"still_failing", changes.still_failing},
+          {"fixed", changes.fixed},
+          {"drifted", changes.drifted},
+          {"added", changes.added},
+          {"vanished", changes.vanished}};
+}
+
+Json BaselineJson(const Outcome& outcome) {
+  if (outcome.baseline.empty()) return nullptr;
+  Json times = Json::array();
+  for (const RunSummary& run : outcome.runs) {
+    for (const KernelTimeChange& change : run.changes.kernel_times) {
+      times.push_back(change);
+      times.back()["run"] = Printable(run.name);
+    }
   }
-  for (const auto& [key, value] : {std::pair("equal_inf", rule.equal_inf), {"equal_nan", rule.equal_nan}}) {
-    if (value) json[key] = *value;
-  }
-  return json;
+  return {{"folder", Printable(outcome.baseline)},
+          {"failing_since", outcome.changes.failing_since},
+          {"no_longer_compared", outcome.changes.no_longer_compared},
+          {"first_vanished", outcome.changes.vanished_keys},
+          {"kernel_times", std::move(times)}};
 }
 
 Json TimingJson(const Outcome& outcome) {
@@ -36,6 +64,7 @@ Json TimingJson(const Outcome& outcome) {
                {"gb_per_second", static_cast<double>(bytes) / 1e9 / timing.seconds},
                {"threads", timing.threads},
                {"simd_target", timing.simd_target}};
+  if (timing.runs_resumed > 0) json["runs_resumed"] = timing.runs_resumed;
   for (const StageTime& stage : timing.stages) json["stages"][stage.name] = stage.seconds;
   return json;
 }
@@ -53,8 +82,11 @@ std::string SummaryJson(const Outcome& outcome) {
     }
     for (const std::string& warning : run.warnings) warnings.push_back(Printable(warning));
     runs.push_back({{"run", Printable(run.name)}, {"counts", CountsJson(run.counts)}, {"notes", run.notes}});
+    if (!outcome.baseline.empty()) runs.back()["changes"] = ChangesJson(run.changes);
   }
   for (const std::string& warning : outcome.warnings) warnings.push_back(Printable(warning));
+  Json causes = Json::array();
+  for (const Cause& cause : outcome.causes) causes.push_back(CauseJson(cause));
   Json summary = {{"format", kResultFormat},
                   {"tool", "dumpdiff"},
                   {"version", Version()},
@@ -63,9 +95,10 @@ std::string SummaryJson(const Outcome& outcome) {
                   {"counts", CountsJson(counts)},
                   {"coverage", counts.Coverage()},
                   {"skips", TotalSkips(outcome.runs)},
-                  {"causes", Json::array()},
-                  {"changes", Json::object()},
-                  {"rule", RuleJson(outcome.rule)},
+                  {"causes", std::move(causes)},
+                  {"changes", ChangesJson(outcome.changes)},
+                  {"baseline", BaselineJson(outcome)},
+                  {"rule", outcome.rule},
                   {"warnings", std::move(warnings)},
                   {"inputs", std::move(inputs)},
                   {"runs", std::move(runs)},

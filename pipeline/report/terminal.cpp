@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include "formats/text/strings.h"
+#include "pipeline/report/findings_text.h"
 
 namespace dumpdiff {
 namespace {
 
 constexpr size_t kRowsListed = 5;
+constexpr size_t kCausesListed = 8;
 constexpr size_t kWarningsListed = 20;
 
 // Text from the inputs must not reach the terminal as control codes.
@@ -16,13 +18,43 @@ void AddLine(std::string& text, fmt::format_string<Args...> format, Args&&... ar
   text.append(Printable(fmt::format(format, std::forward<Args>(args)...))) += '\n';
 }
 
-std::string QualifiedName(const RunSummary& run, const std::string& name) {
-  return run.name == "." || run.name == name ? name : fmt::format("{}: {}", run.name, name);
+void AddInputs(std::string& text, const Outcome& outcome) {
+  if (outcome.runs.size() != 1) return AddLine(text, "{} runs", Grouped(std::ssize(outcome.runs)));
+  for (const ChosenInput& input : outcome.runs.front().inputs) AddLine(text, "{:9}{}", input.what + ':', input.path);
 }
 
-void AddInputs(std::string& text, const Outcome& outcome) {
-  if (outcome.runs.size() != 1) return AddLine(text, "{} runs", Grouped(static_cast<int64_t>(outcome.runs.size())));
-  for (const ChosenInput& input : outcome.runs.front().inputs) AddLine(text, "{:9}{}", input.what + ':', input.path);
+void AddChanges(std::string& text, const Outcome& outcome) {
+  if (outcome.baseline.empty()) return;
+  text += '\n';
+  AddLine(text, "Since {}: {}", outcome.baseline, ChangeCountsText(outcome.changes));
+  for (const std::string& line : ChangeDetails(outcome, kRowsListed)) AddLine(text, "  {}", line);
+}
+
+void AddCause(std::string& text, const Outcome& outcome, size_t number, const Cause& cause, bool close_up) {
+  AddLine(text, "{:>2}. {}: {}", number, HeadlineOf(cause), CauseCountsText(cause, !outcome.baseline.empty()));
+  for (const std::string& trait : cause.traits) AddLine(text, "    {}", trait);
+  AddLine(text, "    {}{}: {}", outcome.runs.size() > 1 ? cause.run + ", " : "",
+          cause.place.empty() ? cause.first : cause.place, cause.detail);
+  if (!close_up) return AddLine(text, "    {}", cause.command);
+  AddLine(text, "    {}", cause.first);
+  if (!cause.portrait.worst.empty())
+    AddLine(text, "    {:16}{:>16}{:>16}{:>12}", "worst elements", "golden", "tested", "error");
+  for (const WorstElement& worst : cause.portrait.worst) {
+    AddLine(text, "    {:16}{:>16}{:>16}{:>12}", worst.coordinates, worst.golden, worst.tested, worst.error);
+  }
+}
+
+void AddCauses(std::string& text, const Outcome& outcome, bool close_up) {
+  const std::vector<const Cause*> causes = NewsFirst(outcome.causes);
+  if (causes.empty()) return;
+  text += '\n';
+  AddLine(text, "{}{}:", Counted(std::ssize(causes), "cause"),
+          causes.size() == 1         ? ""
+          : outcome.baseline.empty() ? ", earliest first"
+                                     : ", new ones first");
+  for (size_t i = 0; i < std::min(causes.size(), kCausesListed); ++i)
+    AddCause(text, outcome, i + 1, *causes[i], close_up);
+  if (causes.size() > kCausesListed) AddLine(text, "    and {} more in report.html", causes.size() - kCausesListed);
 }
 
 void AddFirstFailures(std::string& text, const Outcome& outcome) {
@@ -30,7 +62,7 @@ void AddFirstFailures(std::string& text, const Outcome& outcome) {
   for (const RunSummary& run : outcome.runs) {
     for (const RowBrief& row : run.first_failures) {
       if (listed == kRowsListed) return;
-      if (listed++ == 0) text += "\nFirst failures:\n";
+      if (listed++ == 0) text += outcome.causes.empty() ? "\nFirst failures:\n" : "\nFirst other failures:\n";
       AddLine(text, "  {}: {}", QualifiedName(run, row.name), row.reason);
     }
   }
@@ -38,18 +70,10 @@ void AddFirstFailures(std::string& text, const Outcome& outcome) {
 
 void AddCounts(std::string& text, const Outcome& outcome) {
   const Counts counts = TotalCounts(outcome.runs);
-  std::string line = fmt::format("{} pass, {} fail, {} skip, {} error", Grouped(counts.pass), Grouped(counts.fail),
-                                 Grouped(counts.skip), Grouped(counts.error));
-  for (const auto& [count, what] : {std::pair(counts.suspect, "suspect"),
-                                    {counts.waived, "waived"},
-                                    {counts.missing, "goldens missing a dump"},
-                                    {counts.uncovered, "partly uncovered"}}) {
-    if (count > 0) line += fmt::format(", {} {}", Grouped(count), what);
-  }
-  const std::array<std::string_view, 3> words = {"PASS", "FAIL", "TROUBLE"};
   text += '\n';
-  AddLine(text, "{}: {}", words.at(outcome.status.code), line);
-  if (outcome.status.code == kExitFailed && counts.fail == counts.waived) AddLine(text, "  {}", outcome.status.why);
+  AddLine(text, "{}: {}", StatusWord(outcome.status), CountsText(counts));
+  if (outcome.status.why.starts_with("--strict")) AddLine(text, "  {}", outcome.status.why);
+  if (outcome.status.code == kExitPassed && counts.fail > counts.waived) AddLine(text, "  no failure is new");
   for (const auto& [reason, count] : TotalSkips(outcome.runs))
     AddLine(text, "  {} skipped: {}", Grouped(count), reason);
 }
@@ -62,15 +86,20 @@ std::string Grouped(int64_t number) {
   return digits;
 }
 
-std::string TerminalSummary(const Outcome& outcome, const std::string& out_folder) {
+std::string TerminalSummary(const Outcome& outcome, const std::string& out_folder, bool close_up) {
   std::string text;
   AddInputs(text, outcome);
   for (const RunSummary& run : outcome.runs) {
     for (const std::string& note : run.notes) AddLine(text, "{}", QualifiedName(run, note));
   }
+  AddChanges(text, outcome);
+  AddCauses(text, outcome, close_up);
   AddFirstFailures(text, outcome);
   AddCounts(text, outcome);
+  if (outcome.timing.runs_resumed > 0)
+    AddLine(text, "Resumed: {} not compared again", Counted(outcome.timing.runs_resumed, "finished run"));
   const auto bytes = static_cast<double>(TotalBytesRead(outcome.runs));
+  if (bytes == 0) return text + Printable("Results are in " + out_folder) + '\n';
   const std::string size = bytes < 1e8 ? fmt::format("{:.1f} MB", bytes / 1e6) : fmt::format("{:.2f} GB", bytes / 1e9);
   AddLine(text, "Read {} in {:.2f} s ({:.2f} GB/s). Results are in {}", size, outcome.timing.seconds,
           bytes / 1e9 / outcome.timing.seconds, out_folder);

@@ -1,0 +1,164 @@
+#include "compare/symptoms/portrait.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+
+#include "compare/symptoms/evidence.h"
+#include "compare/value_walk.h"
+
+namespace dumpdiff {
+namespace {
+
+constexpr int64_t kMostPictured = int64_t{1} << 18;
+constexpr int64_t kMostCellsAcross = 128;
+constexpr size_t kWorstListed = 10;
+constexpr int kMostDecades = 12;
+
+struct PicturedElement {
+  double golden = 0;
+  double tested = 0;
+  double error = -1;  // infinite if only one side is finite
+  int64_t index = 0;
+};
+
+Box PartAround(const Shape& shape, int64_t focus) {
+  Box part = Box::Whole(shape);
+  const Shape at = CoordinatesOf(std::clamp<int64_t>(focus, 0, ElementCount(shape) - 1), shape);
+  for (size_t axis = 0; axis < shape.size() && ElementCount(part.extent) > kMostPictured; ++axis) {
+    part.extent[axis] = std::max<int64_t>(kMostPictured / (ElementCount(part.extent) / shape[axis]), 1);
+    part.offset[axis] = std::clamp<int64_t>(at[axis] - part.extent[axis] / 4, 0, shape[axis] - part.extent[axis]);
+  }
+  return part;
+}
+
+void Widen(const std::vector<PicturedElement>& cells, double PicturedElement::*value, HeatMap& map) {
+  for (const PicturedElement& cell : cells) {
+    if (!std::isfinite(cell.*value)) continue;
+    map.low = std::min(map.low, cell.*value);
+    map.high = std::max(map.high, cell.*value);
+  }
+}
+
+HeatMap Painted(const std::vector<PicturedElement>& cells, double PicturedElement::*value, HeatMap map) {
+  const double half_span = map.high / 2 - map.low / 2;  // the whole span may overflow
+  for (const PicturedElement& cell : cells) {
+    const double share = half_span > 0 ? (cell.*value / 2 - map.low / 2) / half_span : 0;
+    map.cells += std::isfinite(cell.*value) ? static_cast<char>('0' + std::lround(63 * share)) : '!';
+  }
+  return map;
+}
+
+class PortraitPainter {
+ public:
+  explicit PortraitPainter(Portrait& portrait) : portrait_(portrait) {
+    const Shape& extent = portrait.part.extent;
+    const int64_t count = ElementCount(extent);
+    width_ = extent.empty() ? 1 : extent.back();
+    // A long vector is folded into lines.
+    if (width_ == count && count > kMostCellsAcross) width_ = std::bit_ceil(static_cast<uint64_t>(std::sqrt(count)));
+    height_ = (count + width_ - 1) / width_;
+    portrait.rows = std::min(height_, kMostCellsAcross);
+    portrait.columns = std::min(width_, kMostCellsAcross);
+    cells_.resize(portrait.rows * portrait.columns);
+  }
+
+  void Add(const ValueBlock& block) {
+    int64_t row = block.first / width_;
+    int64_t column = block.first % width_;
+    const double squeeze = static_cast<double>(portrait_.columns) / static_cast<double>(width_);
+    PicturedElement* line = nullptr;
+    for (size_t i = 0; i < block.golden.size(); ++i) {
+      if (i == 0 || column == 0) line = &cells_[row * portrait_.rows / height_ * portrait_.columns];
+      const PicturedElement element{block.golden[i], block.tested[i], ErrorAt(block, i),
+                                    block.first + static_cast<int64_t>(i)};
+      PicturedElement& cell = line[static_cast<int64_t>(static_cast<double>(column) * squeeze)];
+      if (element.error > cell.error) cell = element;
+      Count(element);
+      if (++column == width_) std::tie(row, column) = std::pair(row + 1, 0);
+    }
+  }
+
+  void Finish(const TensorView& golden, const TensorView& tested) {
+    std::erase_if(cells_, [](const PicturedElement& cell) { return cell.error < 0; });  // past a folded vector's end
+    HeatMap values;
+    HeatMap errors;
+    Widen(cells_, &PicturedElement::golden, values);
+    Widen(cells_, &PicturedElement::tested, values);
+    Widen(cells_, &PicturedElement::error, errors);
+    portrait_.golden = Painted(cells_, &PicturedElement::golden, values);
+    portrait_.tested = Painted(cells_, &PicturedElement::tested, values);
+    portrait_.error = Painted(cells_, &PicturedElement::error, errors);
+    if (!decades_.empty()) {
+      portrait_.least_decade = std::max(decades_.begin()->first, decades_.rbegin()->first - kMostDecades + 1);
+      portrait_.decades.resize(decades_.rbegin()->first - portrait_.least_decade + 1);
+    }
+    for (const auto& [decade, count] : decades_) {
+      portrait_.decades[std::max<int64_t>(decade - portrait_.least_decade, 0)] += count;
+    }
+    for (const PicturedElement& element : worst_) {
+      Shape at = CoordinatesOf(element.index, portrait_.part.extent);
+      for (size_t axis = 0; axis < at.size(); ++axis) at[axis] += portrait_.part.offset[axis];
+      portrait_.worst.push_back({ShapeText(at), ElementText(golden, element.index), ElementText(tested, element.index),
+                                 fmt::format("{:.4g}", element.error)});
+    }
+  }
+
+ private:
+  static double ErrorAt(const ValueBlock& block, size_t i) {
+    if (block.stored.Has64BitIntegers() && std::isfinite(block.tested[i] - block.golden[i])) {
+      return static_cast<double>(block.stored.Difference(i));
+    }
+    if (SameValue(block.golden[i], block.tested[i])) return 0;
+    const double error = std::abs(block.tested[i] - block.golden[i]);
+    return std::isnan(error) ? HUGE_VAL : error;
+  }
+
+  static std::string ElementText(const TensorView& view, int64_t index) {
+    const Wide value = DecodeExactly(view.type, view.Element(index));
+    return IsFloat(view.type) ? fmt::format("{:.8g}", static_cast<double>(value)) : fmt::format("{:.0f}", value);
+  }
+
+  void Count(const PicturedElement& element) {
+    if (element.error == 0) {
+      ++portrait_.equal;
+      return;
+    }
+    ++(std::isinf(element.error) ? portrait_.nonfinite
+                                 : decades_[static_cast<int>(std::floor(std::log10(element.error)))]);
+    if (worst_.size() == kWorstListed && element.error <= worst_.back().error) return;
+    const auto worse = [](const PicturedElement& a, const PicturedElement& b) { return a.error > b.error; };
+    worst_.insert(std::upper_bound(worst_.begin(), worst_.end(), element, worse), element);
+    worst_.resize(std::min(worst_.size(), kWorstListed));
+  }
+
+  Portrait& portrait_;
+  int64_t width_;
+  int64_t height_;
+  std::vector<PicturedElement> cells_;
+  std::map<int, int64_t> decades_;
+  std::vector<PicturedElement> worst_;
+};
+
+}  // namespace
+
+Portrait MakePortrait(const TensorView& golden, const TensorView& tested, int64_t focus) {
+  Portrait portrait{golden.shape};
+  if (golden.Count() == 0) return portrait;
+  portrait.part = PartAround(golden.shape, focus);
+  const TensorView golden_part = golden.Slice(portrait.part);
+  const TensorView tested_part = tested.Slice(portrait.part);
+  PortraitPainter painter(portrait);
+  const std::array<FlatRange, 1> everything = {{{0, golden_part.Count()}}};
+  WalkValues(golden_part, tested_part, everything, [&](const ValueBlock& block) {
+    painter.Add(block);
+    return true;
+  });
+  painter.Finish(golden_part, tested_part);
+  return portrait;
+}
+
+}  // namespace dumpdiff

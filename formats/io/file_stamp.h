@@ -1,0 +1,27 @@
+// What the file system says about files, without reading them. Times are nanoseconds since 1970.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace dumpdiff {
+
+struct FileStamp {
+  uint64_t bytes = 0;
+  uint64_t sizes_digest = 0;  // of names and sizes, so a copy has the same
+  uint64_t times_digest = 0;  // of names and times of change
+
+  void Add(const FileStamp& other);
+};
+
+// Of a file, or of all files below a folder.
+FileStamp StampOf(const std::string& path);
+
+// 0 if there is no such file.
+int64_t ModificationTime(const std::string& path);
+int64_t Now();
+
+// "2026-06-03T14:29:35.123Z"
+std::string UtcText(int64_t time);
+
+}  // namespace dumpdiff

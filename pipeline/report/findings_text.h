@@ -1,0 +1,28 @@
+// The phrases that the terminal, the page and junit.xml share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/report/outcome.h"
+
+namespace dumpdiff {
+
+// "1 cause", "2 causes"
+std::string Counted(int64_t count, std::string_view noun);
+
+// `name`, after that of its run where that says something.
+std::string QualifiedName(const RunSummary& run, const std::string& name);
+
+std::string_view StatusWord(const ExitStatus& status);
+std::string CountsText(const Counts& counts);
+std::string CauseCountsText(const Cause& cause, bool has_baseline);
+std::string ChangeCountsText(const Changes& changes);
+
+// Lines on new failures without a cause, drifts, vanished rows and kernel times: at most `limit` of each sort.
+std::vector<std::string> ChangeDetails(const Outcome& outcome, size_t limit);
+
+// The causes of new failures, and then the others.
+std::vector<const Cause*> NewsFirst(const std::vector<Cause>& causes);
+
+}  // namespace dumpdiff

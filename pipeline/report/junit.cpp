@@ -1,0 +1,118 @@
+#include "pipeline/report/junit.h"
+
+#include <unordered_map>
+
+#include "formats/text/strings.h"
+#include "pipeline/engine/source.h"
+#include "pipeline/report/findings_text.h"
+
+namespace dumpdiff {
+namespace {
+
+std::string XmlText(std::string_view text) {
+  std::string escaped;
+  const std::string printable = Printable(text);
+  for (size_t i = 0; i < printable.size(); ++i) {
+    const char c = printable[i];
+    if (c == '\xEF' && (printable.compare(i, 3, "\uFFFE") == 0 || printable.compare(i, 3, "\uFFFF") == 0)) {
+      escaped += "\uFFFD";  // XML has no way to write these two
+      i += 2;
+    } else if (c == '&' || c == '<' || c == '>' || c == '"') {
+      escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&quot;";
+    } else {
+      escaped += c;
+    }
+  }
+  return escaped;
+}
+
+struct TestCases {
+  std::string xml;
+  int64_t tests = 0;
+  int64_t failures = 0;
+  int64_t errors = 0;
+  int64_t skipped = 0;
+
+  // `result` is empty for a test that passes.
+  void Add(std::string_view suite, std::string_view name, std::string_view result, std::string_view message,
+           const std::vector<std::string>& lines) {
+    ++tests;
+    failures += result == "failure" ? 1 : 0;
+    errors += result == "error" ? 1 : 0;
+    skipped += result == "skipped" ? 1 : 0;
+    xml += fmt::format(R"(    <testcase classname="{}" name="{}" time="0")", XmlText(suite), XmlText(name));
+    if (result.empty()) {
+      xml += "/>\n";
+      return;
+    }
+    xml += fmt::format(">\n      <{} message=\"{}\">", result, XmlText(message));
+    for (const std::string& line : lines) xml += XmlText(line) + '\n';
+    xml += fmt::format("</{}>\n    </testcase>\n", result);
+  }
+
+  void AddSuite(std::string_view name, const TestCases& suite) {
+    xml +=
+        fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", XmlText(name), suite.Attributes(), suite.xml);
+    for (const auto count : {&TestCases::tests, &TestCases::failures, &TestCases::errors, &TestCases::skipped}) {
+      this->*count += suite.*count;
+    }
+  }
+
+  std::string Attributes() const {
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="0")", tests, failures, errors,
+                       skipped);
+  }
+};
+
+std::string_view ResultOf(const Counts& counts) {
+  if (counts.error > 0) return "error";
+  if (counts.fail > counts.waived) return "failure";
+  return counts.pass == 0 || counts.waived > 0 ? "skipped" : "";
+}
+
+TestCases CasesOf(const RunSummary& run) {
+  TestCases cases;
+  std::unordered_map<std::string_view, const Cause*> causes;
+  for (const Cause& cause : run.causes) causes[cause.id] = &cause;
+  // A CI server follows a test from night to night by its name.
+  const std::string stable = StableRunName(run.name);
+  for (const auto& [title, group] : run.groups) {
+    const std::string_view result = ResultOf(group.counts);
+    std::string message = (result == "skipped" && group.counts.waived > 0 ? "waived: " : "") + group.example.reason;
+    std::vector<std::string> lines;
+    if (!result.empty()) lines = {CountsText(group.counts), group.example.name + ": " + group.example.reason};
+    for (const std::string& id : group.causes) {
+      const auto found = causes.find(id);
+      if (found == causes.end()) continue;
+      const Cause& cause = *found->second;
+      const bool begins_here = cause.func_hash.empty() || title.ends_with(cause.func_hash);
+      const std::string text =
+          fmt::format("{}{}: {}", begins_here ? "" : "inherited from ", HeadlineOf(cause), cause.detail);
+      if (result == "failure" && (lines.size() == 2 || (begins_here && message.starts_with("inherited"))))
+        message = text;
+      lines.insert(lines.end(), {fmt::format("cause {}: {}", id, text), cause.command});
+    }
+    cases.Add(stable.empty() ? "dumpdiff" : stable,
+              group.opcode.empty() ? title : fmt::format("{} ({})", title, group.opcode), result, message, lines);
+  }
+  return cases;
+}
+
+}  // namespace
+
+std::string JunitXml(const Outcome& outcome) {
+  TestCases all;
+  for (const RunSummary& run : outcome.runs) all.AddSuite(run.name, CasesOf(run));
+  // Too little coverage, or --strict, must not look green.
+  const bool trouble = outcome.status.code == kExitTrouble;
+  if (outcome.status.code != kExitPassed && all.errors + (trouble ? 0 : all.failures) == 0) {
+    TestCases job;
+    job.Add("dumpdiff", "exit status", trouble ? "error" : "failure", outcome.status.why,
+            {CountsText(TotalCounts(outcome.runs))});
+    all.AddSuite("dumpdiff", job);
+  }
+  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"dumpdiff\" {}>\n{}</testsuites>\n",
+                     all.Attributes(), all.xml);
+}
+
+}  // namespace dumpdiff

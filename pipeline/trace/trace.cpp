@@ -1,0 +1,77 @@
+#include "pipeline/trace/trace.h"
+
+#include <algorithm>
+
+#include "formats/text/strings.h"
+#include "pipeline/trace/run_pictures.h"
+#include "pipeline/trace/traits.h"
+
+namespace dumpdiff {
+namespace {
+
+constexpr size_t kMostCausesMapped = 30;
+
+void AddDoubts(const std::vector<size_t>& roots, const std::vector<Blame>& blames, std::vector<std::string>& traits) {
+  for (const auto& [doubt, words] : {std::pair(&Blame::skipped_input, "was skipped, so it is unknown"),
+                                     {&Blame::absent_input, "left no dump, so it is unknown"},
+                                     {&Blame::outlying_input, "passed with elements over the tolerance"}}) {
+    const auto count =
+        std::count_if(roots.begin(), roots.end(), [&, flag = doubt](size_t root) { return blames[root].*flag; });
+    if (count > 0) traits.push_back(fmt::format("in {} of {} origins, an input {}", count, roots.size(), words));
+  }
+}
+
+void AddTraits(const TracedRun& run, const std::vector<Blame>& blames, const std::vector<std::vector<size_t>>& roots,
+               std::vector<Cause>& causes) {
+  std::unordered_map<uint64_t, Tiles> passing;  // by kernel
+  for (size_t item = 0; item < run.records.size(); ++item) {
+    const TileRecord& tile = run.records[item];
+    if (tile.output && tile.state >= TileState::kIdentical && !blames[item].reported)
+      passing[tile.func_hash].push_back(&tile);
+  }
+  for (size_t number = 0; number < causes.size(); ++number) {
+    Tiles origins;
+    for (const size_t root : roots[number]) {
+      if (root < run.records.size() && run.records[root].output) origins.push_back(&run.records[root]);
+    }
+    std::vector<std::string>& traits = causes[number].traits;
+    if (!origins.empty()) traits = SharedTraits(origins, passing[origins.front()->func_hash]);
+    for (std::string& trait : traits) trait = Printable(trait);
+    AddDoubts(roots[number], blames, traits);
+    if (number < kMostCausesMapped) causes[number].map = TileMapAround(run, blames, roots[number].front());
+  }
+}
+
+}  // namespace
+
+void TraceRun(const TracedRun& run, std::vector<Row>& held, RunSummary& summary) {
+  const std::vector<Blame> blames = AssignBlame(run);
+  summary.timelines = TimelinesOf(run, blames);
+  std::vector<Row*> root_rows;
+  for (Row& row : held) {
+    if (!blames[row.item].reported) continue;
+    row.role = blames[row.item].role;
+    if (blames[row.item].root == row.item) root_rows.push_back(&row);
+  }
+  if (root_rows.empty()) return;
+  std::stable_sort(root_rows.begin(), root_rows.end(),
+                   [&](const Row* a, const Row* b) { return run.TimeOf(a->item) < run.TimeOf(b->item); });
+  std::unordered_map<std::string, size_t> numbers;  // by id
+  std::unordered_map<size_t, size_t> cause_of_root;
+  std::vector<std::vector<size_t>> roots;
+  for (const Row* row : root_rows) {
+    const auto [entry, added] = numbers.try_emplace(CauseIdOf(*row), roots.size());
+    if (added) {
+      summary.causes.push_back(CauseAt(*row));
+      roots.emplace_back();
+    }
+    roots[entry->second].push_back(row->item);
+    cause_of_root[row->item] = entry->second;
+  }
+  for (Row& row : held) {
+    if (blames[row.item].reported) row.cause = summary.causes[cause_of_root.at(blames[row.item].root)].id;
+  }
+  AddTraits(run, blames, roots, summary.causes);
+}
+
+}  // namespace dumpdiff
