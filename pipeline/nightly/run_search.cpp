@@ -1,0 +1,188 @@
+#include "pipeline/nightly/run_search.h"
+
+#include <sys/stat.h>
+#include <tbb/concurrent_vector.h>
+#include <tbb/parallel_for_each.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <stdexcept>
+
+#include "formats/pypto/dump_name.h"
+#include "formats/pypto/index_file.h"
+#include "pipeline/pypto/verify_source.h"
+
+namespace dumpdiff {
+namespace {
+
+using FolderId = std::pair<dev_t, ino_t>;
+
+FolderId IdOfFolder(const std::string& path) {
+  struct stat status {};
+  stat(path.c_str(), &status);
+  return {status.st_dev, status.st_ino};
+}
+
+struct FolderToSearch {
+  std::string name;
+  std::vector<FolderId> closed;  // the folders above it, to which a link may lead back, and the skipped one
+};
+
+bool HasGoldenIndex(const RunLayout& layout) {
+  return !layout.verify_folder.empty() && PathExists(JoinPath(layout.verify_folder, kIndexFileName));
+}
+
+class RootSearch {
+ public:
+  explicit RootSearch(std::string root) : root_(std::move(root)) {}
+
+  void Visit(FolderToSearch folder, tbb::feeder<FolderToSearch>& feeder) {
+    FoundRun run{.path = folder.name.empty() ? root_ : JoinPath(root_, folder.name),
+                 .name = folder.name.empty() ? "." : folder.name};
+    const FolderId id = IdOfFolder(run.path);
+    if (!folder.name.empty() && std::find(folder.closed.begin(), folder.closed.end(), id) != folder.closed.end())
+      return;
+    folder.closed.push_back(id);
+    std::vector<std::string> files;
+    std::vector<std::string> subfolders;
+    const Status listed = Directory(run.path).List(
+        [&](std::string_view name, bool is_folder) { (is_folder ? subfolders : files).emplace_back(name); });
+    run.layout = LayoutIn(run.path);
+    const bool is_pypto = !run.layout.dump_folders.empty() || HasGoldenIndex(run.layout);
+    for (const std::string& name : subfolders) {
+      if (!is_pypto || !IsPartOfRun(run, name)) feeder.add({JoinPath(folder.name, name), folder.closed});
+    }
+    if (!listed) run.error = listed.error().message;
+    run.kind = !listed ? FoundRun::Kind::kUnreadable : is_pypto ? FoundRun::Kind::kPypto : FoundRun::Kind::kCase;
+    if (run.kind != FoundRun::Kind::kCase) found_.push_back(std::move(run));
+  }
+
+  std::vector<FoundRun> TakeRuns() {
+    std::vector<FoundRun> runs(std::make_move_iterator(found_.begin()), std::make_move_iterator(found_.end()));
+    std::sort(runs.begin(), runs.end(), [](const FoundRun& a, const FoundRun& b) { return a.name < b.name; });
+    return runs;
+  }
+
+ private:
+  static bool IsPartOfRun(const FoundRun& run, const std::string& name) {
+    const std::string path = JoinPath(run.path, name);
+    if (name.starts_with("verify"))
+      return path == run.layout.verify_folder || PathExists(JoinPath(path, kIndexFileName));
+    return name.starts_with("dump_tensor") || name == "computation_graph";
+  }
+
+  std::string root_;
+  tbb::concurrent_vector<FoundRun> found_;
+};
+
+// Dumps that were left beside their run are no run of their own.
+void DropClaimedDumps(std::vector<FoundRun>& runs) {
+  std::set<std::string> claimed;
+  for (const FoundRun& run : runs) {
+    for (const DumpFolder& folder : run.layout.dump_folders) {
+      if (!folder.path.starts_with(JoinPath(run.path, "dump_tensor"))) claimed.insert(CanonicalPath(folder.path));
+    }
+  }
+  if (claimed.empty()) return;
+  std::erase_if(runs, [&](FoundRun& run) {
+    if (run.kind != FoundRun::Kind::kPypto) return false;
+    std::erase_if(run.layout.dump_folders, [&](const DumpFolder& folder) {
+      return folder.path.starts_with(JoinPath(run.path, "dump_tensor")) && claimed.contains(CanonicalPath(folder.path));
+    });
+    return run.layout.dump_folders.empty() && !HasGoldenIndex(run.layout);
+  });
+}
+
+// Where roots have runs of one name, those get the root's name in front, or else its whole path.
+void TellRootsApart(const std::vector<std::string>& root_of_run, std::vector<FoundRun>& runs) {
+  std::vector<std::string> own_names(runs.size());
+  std::transform(runs.begin(), runs.end(), own_names.begin(), [](const FoundRun& run) { return run.name; });
+  for (const bool whole_path : {false, true}) {
+    std::map<std::string, std::set<std::string>> roots_with;
+    for (size_t i = 0; i < runs.size(); ++i) roots_with[StableRunName(runs[i].name)].insert(root_of_run[i]);
+    for (size_t i = 0; i < runs.size(); ++i) {
+      if (roots_with[StableRunName(runs[i].name)].size() < 2) continue;
+      const std::string root = whole_path ? root_of_run[i] : BaseName(CanonicalPath(root_of_run[i]));
+      runs[i].name = own_names[i] == "." ? root : JoinPath(root, own_names[i]);
+    }
+  }
+}
+
+void StampRun(FoundRun& run) {
+  if (run.kind == FoundRun::Kind::kCase) run.stamp = StampOf(run.path);
+  if (run.kind != FoundRun::Kind::kPypto || run.layout.dump_folders.empty()) return;
+  for (const DumpFolder& folder : run.layout.dump_folders) run.stamp.Add(StampOf(folder.path));
+  for (const std::string& path : {run.layout.verify_folder, run.layout.profile}) {
+    if (!path.empty()) run.stamp.Add(StampOf(path));
+  }
+}
+
+// An unreadable folder counts, so that it is reported.
+bool HoldsDumps(const DumpFolder& folder) {
+  bool found = false;
+  return !Directory(folder.path).List([&](std::string_view name, bool) { found |= name.ends_with(kDumpExtension); }) ||
+         found;
+}
+
+}  // namespace
+
+std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& skipped) {
+  std::vector<FoundRun> runs;
+  std::vector<std::string> root_of_run;
+  std::set<std::string> paths;
+  for (const std::string& root : roots) {
+    if (!IsFolder(root))
+      throw std::runtime_error(fmt::format("looked for runs below {}: there is no such folder", root));
+    RootSearch search(root);
+    const std::vector<FolderToSearch> start = {{"", {IdOfFolder(skipped)}}};
+    tbb::parallel_for_each(start, [&](FolderToSearch folder, tbb::feeder<FolderToSearch>& feeder) {
+      search.Visit(std::move(folder), feeder);
+    });
+    std::vector<FoundRun> found = search.TakeRuns();
+    DropClaimedDumps(found);
+    const std::string canonical = CanonicalPath(root);
+    for (FoundRun& run : found) {
+      if (!paths.insert(run.name == "." ? canonical : JoinPath(canonical, run.name)).second) continue;  // roots overlap
+      runs.push_back(std::move(run));
+      root_of_run.push_back(root);
+    }
+  }
+  TellRootsApart(root_of_run, runs);
+  std::map<std::string, int> repeats;
+  for (FoundRun& run : runs) {
+    run.layout.name = run.name;
+    run.identity = StableRunName(run.name);
+    if (const int count = ++repeats[run.identity]; count > 1) run.identity += fmt::format("#{}", count);
+  }
+  tbb::parallel_for_each(runs, [](FoundRun& run) {
+    std::vector<DumpFolder>& folders = run.layout.dump_folders;
+    if (HasGoldenIndex(run.layout) && std::none_of(folders.begin(), folders.end(), HoldsDumps)) folders.clear();
+    StampRun(run);
+  });
+  return runs;
+}
+
+std::unique_ptr<Source> MakeRunSource(const FoundRun& run, const Baseline* baseline) {
+  std::unique_ptr<Source> source;
+  const BaselineRun* before = baseline != nullptr ? baseline->Find(run.identity) : nullptr;
+  if (run.kind == FoundRun::Kind::kUnreadable) {
+    source = MakeOneRowSource(run.name, Verdict::kError, "cannot look for runs: " + run.error);
+  } else if (!run.layout.dump_folders.empty()) {
+    source = MakeVerifySource(run.layout);
+  } else if (before != nullptr && before->had_dumps) {
+    source = MakeOneRowSource(run.name, Verdict::kError,
+                              fmt::format("no dumps: {} has only goldens, but had dumps in the baseline", run.path));
+  } else {
+    source = MakeOneRowSource(run.name, Verdict::kSkip, fmt::format("no dumps: {} has only goldens", run.path));
+  }
+  source->SetIdentity(run.identity);
+  return source;
+}
+
+std::vector<std::string> CommandFor(const FoundRun& run) {
+  return {run.kind == FoundRun::Kind::kPypto ? "verify" : "sweep",
+          run.path.starts_with('-') ? "./" + run.path : run.path};
+}
+
+}  // namespace dumpdiff
