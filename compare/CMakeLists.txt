@@ -13,5 +13,5 @@ target_link_libraries(dumpdiff_compare
   PUBLIC fmt::fmt tl::expected
   INTERFACE dumpdiff_formats
   PRIVATE hwy::hwy TBB::tbb)
-# Highway includes this file again for each target.
-set_source_files_properties(simd/vector_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes these files again for each target.
+set_source_files_properties(simd/attention_kernel.cpp simd/vector_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
