@@ -14,6 +14,7 @@ dependencies:
   - flatbuffers
   - fmt
   - libhwy
+  - libpng
   - libzip
   - nlohmann_json
   - simdjson

@@ -18,18 +18,24 @@ nlohmann::ordered_json FigureJson(double value) {
 
 }  // namespace
 
+bool CheckShape(const Tensor& golden, const Tensor& side, const Tensor& tested, const Ruling& ruling,
+                const Judge& judge, Row& row) {
+  if (side.view.shape == golden.view.shape) return true;
+  judge.Describe(tested, row);
+  if (row.verdict == Verdict::kError) return false;
+  row.verdict = Verdict::kFail;
+  row.waived = ruling.waiver;
+  row.reason = fmt::format("shapes differ: the golden is {} and the {} is {}", ShapeText(golden.view.shape),
+                           &side == &tested ? "tested tensor" : "benchmark", ShapeText(side.view.shape));
+  return false;
+}
+
 std::optional<ThreeWayResult> JudgeThreeWay(const Tensor& golden, const Tensor& benchmark, const Tensor& tested,
                                             const ThreeWayChoice& choice, const Judge& judge, Row& row) {
   const ElementType precision = choice.precision.value_or(tested.view.type);
   Ruling ruling = judge.RulingFor({.name = row.name}, choice.precision.value_or(golden.view.type), precision);
-  for (const auto& [side, what] : {std::pair(&tested, "tested tensor"), {&benchmark, "benchmark"}}) {
-    if (side->view.shape == golden.view.shape) continue;
-    judge.Describe(tested, row);
-    if (row.verdict == Verdict::kError) return std::nullopt;
-    row.verdict = Verdict::kFail;
-    row.waived = ruling.waiver;
-    row.reason = fmt::format("shapes differ: the golden is {} and the {} is {}", ShapeText(golden.view.shape), what,
-                             ShapeText(side->view.shape));
+  if (!CheckShape(golden, tested, tested, ruling, judge, row) ||
+      !CheckShape(golden, benchmark, tested, ruling, judge, row)) {
     return std::nullopt;
   }
 

@@ -18,6 +18,10 @@ struct ThreeWayChoice {
   std::optional<ElementType> precision;  // sets the thresholds; the tested tensor's type unless given
 };
 
+// Whether `side`, which is `tested` or a benchmark, has the golden's shape. If not, it fails `row`.
+bool CheckShape(const Tensor& golden, const Tensor& side, const Tensor& tested, const Ruling& ruling,
+                const Judge& judge, Row& row);
+
 // Fills `row`, which has its name. The verdict and reason are the three-way rule's; figures, offenders and symptom
 // are those of golden against tested under the judge's own rule. Unequal shapes fail, and then there is no result.
 std::optional<ThreeWayResult> JudgeThreeWay(const Tensor& golden, const Tensor& benchmark, const Tensor& tested,
