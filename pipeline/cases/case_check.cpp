@@ -12,8 +12,8 @@ bool IsAbsent(const Loaded& loaded) { return !loaded && loaded.error().not_found
 
 class CaseCheck {
  public:
-  CaseCheck(CaseFolder& folder, const CaseOptions& options, const Judge& judge)
-      : folder_(folder), options_(options), judge_(judge) {}
+  CaseCheck(CaseFolder& folder, std::string_view name, const CaseOptions& options, const Judge& judge)
+      : folder_(folder), name_(name), options_(options), judge_(judge) {}
 
   CheckedCase Run() {
     const Loaded npu = folder_.Load("npu_out");
@@ -87,7 +87,7 @@ class CaseCheck {
   }
 
   Ruling RulingFor(const Row& row, const Tensor& golden, const Tensor& tested, std::optional<ElementType> type) const {
-    return judge_.RulingFor({.name = row.name}, type.value_or(golden.view.type), type.value_or(tested.view.type));
+    return judge_.RulingFor({row.name, name_}, type.value_or(golden.view.type), type.value_or(tested.view.type));
   }
 
   void Complete(CheckedPair& pair, const CaseTensor& golden, const CaseTensor& tested,
@@ -120,7 +120,7 @@ class CaseCheck {
     CheckedPair pair = UncheckedPair(kAttentionRowName, Verdict::kSkip, "");
     pair.title = "CPU-NPU";
     pair.three_way =
-        JudgeThreeWay(cpu->tensor, gpu->tensor, npu->tensor, {options_.level, precision_}, judge_, pair.row);
+        JudgeThreeWay(cpu->tensor, gpu->tensor, npu->tensor, {options_.level, precision_, name_}, judge_, pair.row);
     Complete(pair, *cpu, *npu, precision_);
     return pair;
   }
@@ -136,6 +136,7 @@ class CaseCheck {
   }
 
   CaseFolder& folder_;
+  std::string_view name_;
   const CaseOptions& options_;
   const Judge& judge_;
   std::optional<ElementType> precision_;
@@ -149,8 +150,8 @@ CheckedPair UncheckedPair(std::string_view name, Verdict verdict, std::string re
   return {Row{.name = std::string(name), .verdict = verdict, .reason = std::move(reason), .key = std::string(name)}};
 }
 
-CheckedCase CheckCase(CaseFolder& folder, const CaseOptions& options, const Judge& judge) {
-  return CaseCheck(folder, options, judge).Run();
+CheckedCase CheckCase(CaseFolder& folder, std::string_view name, const CaseOptions& options, const Judge& judge) {
+  return CaseCheck(folder, name, options, judge).Run();
 }
 
 }  // namespace dumpdiff

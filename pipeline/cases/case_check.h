@@ -30,6 +30,7 @@ struct CheckedCase {
 
 CheckedPair UncheckedPair(std::string_view name, Verdict verdict, std::string reason);
 
-CheckedCase CheckCase(CaseFolder& folder, const CaseOptions& options, const Judge& judge);
+// A rules file sees the name of the case as the symbol of its rows.
+CheckedCase CheckCase(CaseFolder& folder, std::string_view name, const CaseOptions& options, const Judge& judge);
 
 }  // namespace dumpdiff

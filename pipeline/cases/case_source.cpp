@@ -107,7 +107,7 @@ class CaseSource : public Source {
     if (!folder) return {UncheckedPair(kAttentionRowName, Verdict::kError, folder.error().message)};
     if (!options_.gpu_dump.empty()) folder->Replace("gpu_out", options_.gpu_dump);
     if (!options_.npu_dump.empty()) folder->Replace("npu_out", options_.npu_dump);
-    CheckedCase checked = CheckCase(*folder, options_, judge);
+    CheckedCase checked = CheckCase(*folder, report_.name, options_, judge);
     const StageClock::Scope explaining(judge.Clock(), Stage::kExplain);
     Locate(*folder, checked.attention);
     if (!checked.informational.empty()) Locate(*folder, checked.informational.front());

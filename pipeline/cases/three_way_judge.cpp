@@ -23,17 +23,17 @@ bool CheckShape(const Tensor& golden, const Tensor& side, const Tensor& tested, 
   if (side.view.shape == golden.view.shape) return true;
   judge.Describe(tested, row);
   if (row.verdict == Verdict::kError) return false;
-  row.verdict = Verdict::kFail;
-  row.waived = ruling.waiver;
-  row.reason = fmt::format("shapes differ: the golden is {} and the {} is {}", ShapeText(golden.view.shape),
-                           &side == &tested ? "tested tensor" : "benchmark", ShapeText(side.view.shape));
+  Judge::Reject(fmt::format("shapes differ: the golden is {} and the {} is {}", ShapeText(golden.view.shape),
+                            &side == &tested ? "tested tensor" : "benchmark", ShapeText(side.view.shape)),
+                ruling, row);
   return false;
 }
 
 std::optional<ThreeWayResult> JudgeThreeWay(const Tensor& golden, const Tensor& benchmark, const Tensor& tested,
                                             const ThreeWayChoice& choice, const Judge& judge, Row& row) {
   const ElementType precision = choice.precision.value_or(tested.view.type);
-  Ruling ruling = judge.RulingFor({.name = row.name}, choice.precision.value_or(golden.view.type), precision);
+  const Ruling ruling =
+      judge.RulingFor({row.name, choice.symbol}, choice.precision.value_or(golden.view.type), precision);
   if (!CheckShape(golden, tested, tested, ruling, judge, row) ||
       !CheckShape(golden, benchmark, tested, ruling, judge, row)) {
     return std::nullopt;
@@ -41,8 +41,7 @@ std::optional<ThreeWayResult> JudgeThreeWay(const Tensor& golden, const Tensor& 
 
   const StageClock::Scope comparing(judge.Clock(), Stage::kCompare);
   ThreeWayResult result = CompareThreeWay(golden.view, benchmark.view, tested.view, precision, choice.level);
-  const std::string waiver = ruling.waiver;
-  judge.Compare(golden, tested, std::move(ruling), row);
+  judge.Compare(golden, tested, ruling, row);
   if (Status intact = benchmark.CheckIntact(); !intact) row.SetError(std::move(intact.error().message));
   if (row.verdict == Verdict::kError) return std::nullopt;
 
@@ -52,10 +51,11 @@ std::optional<ThreeWayResult> JudgeThreeWay(const Tensor& golden, const Tensor& 
     row.diagnosis = {};
     row.offenders.clear();
   }
-  row.verdict = failed ? Verdict::kFail : Verdict::kPass;
+  row.verdict = Verdict::kPass;
   row.reason = result.Reason();
+  row.waived.clear();
+  if (failed) Judge::Reject(result.Reason(), ruling, row);
   row.rule = result.rule;
-  row.waived = failed ? waiver : "";
   row.needed_tolerance.reset();
   return result;
 }

@@ -16,6 +16,7 @@ namespace dumpdiff {
 struct ThreeWayChoice {
   std::optional<Level> level;            // without one, the harness's rule
   std::optional<ElementType> precision;  // sets the thresholds; the tested tensor's type unless given
+  std::string_view symbol;               // for the entries of a rules file
 };
 
 // Whether `side`, which is `tested` or a benchmark, has the golden's shape. If not, it fails `row`.
