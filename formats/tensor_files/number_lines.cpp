@@ -5,6 +5,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "formats/core/element_codec.h"
@@ -76,6 +77,7 @@ class ChunkParser {
         at = ParseValue(at, end);
         if (at == nullptr) return nullptr;
       } else if (*at == '#') {
+        if (StartsWithSpreadsheetError({at, end})) return Refused(at, "a cell holds a spreadsheet's error value");
         at = std::find_if(at, end, [](char c) { return c == '\n' || c == '\r'; });
       } else if (*at == '"') {
         if (HasCommaInQuotes(at, line, end)) return Refused(at, "a quoted number has a comma; write a decimal point");
@@ -245,8 +247,14 @@ const char* LineOfValue(std::string_view body, int64_t index) {
   return place;
 }
 
+bool StartsWithSpreadsheetError(std::string_view text) {
+  constexpr std::array<std::string_view, 7> kErrors = {"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+                                                       "#NUM!",   "#REF!", "#VALUE!"};
+  return std::any_of(kErrors.begin(), kErrors.end(), [&](std::string_view error) { return text.starts_with(error); });
+}
+
 bool IsNumberLine(std::string_view line) {
-  bool has_value = false;
+  bool has_value = StartsWithSpreadsheetError(line);
   for (line = TakeUntil('#', line); !line.empty();) {
     const std::string_view word = line.substr(0, line.find_first_of(kValueEnds));
     if (!word.empty() && !ParseDouble(word)) return false;

@@ -35,6 +35,9 @@ int64_t LineNumberAt(std::string_view text, const char* place);
 // The line of `body` that holds the value with this index.
 const char* LineOfValue(std::string_view body, int64_t index);
 
+// Such as #DIV/0!, which must not pass for a comment.
+bool StartsWithSpreadsheetError(std::string_view text);
+
 // Whether the line has a value and nothing but values.
 bool IsNumberLine(std::string_view line);
 

@@ -21,8 +21,8 @@ TextPreamble SplitPreamble(std::string_view text) {
   for (; !text.empty(); preamble.body = text) {
     std::string_view line = TakeUntil('\n', text);
     line.remove_prefix(std::min(line.find_first_not_of(kFiller), line.size()));
-    if (line.empty()) continue;
-    if (line.front() != '#') break;
+    if (line.empty() || line.starts_with("sep=")) continue;  // the latter is a hint for Excel
+    if (line.front() != '#' || StartsWithSpreadsheetError(line)) break;
     line.remove_prefix(1);
     if (preamble.shape || line.find(':') == std::string_view::npos) continue;
     if (!EqualIgnoringCase(Trim(TakeUntil(':', line)), "shape")) continue;

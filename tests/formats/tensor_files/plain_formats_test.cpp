@@ -78,7 +78,7 @@ TEST(Text, ReadsTheSameHoweverItWasSaved) {
                            "\xEF\xBB\xBF# shape: 2x2  total: 4\r\n\r\n1.5\r\n-2 # two\r\nNaN\r\n-Infinity",
                            "# by hand\n\n#shape: (2, 2)\n+15e-1 -.2E+1\n# more\n\tnan\t-INF\n\n",
                            "# shape: 2x2  total: 4\r1.5, -2,\rnan;-inf\r",
-                           "\"# shape: 2x2  total: 4\",\n\"1.5\",\"-2\"\n,\nnan,-inf\n", "1.5,-2\nnan,-inf\n"}) {
+                           "\"# shape: 2x2  total: 4\",\n\"1.5\",\"-2\"\n,\nnan,-inf\n", "sep=,\n1.5,-2\nnan,-inf\n"}) {
     EXPECT_EQ(ReadOne("a.csv", text), "float32[2,2] 1.5 -2 nan -inf") << text;
   }
   EXPECT_EQ(ReadOne("a", "# shape:   total: 1\n3\n"), "float32[] 3");
@@ -97,6 +97,7 @@ TEST(Text, RefusesWhatIsAmbiguousWithItsLine) {
            {"# shape: 2  total: 2\n1\n2.5.1\n", "line 3: '2.5.1' is not a number"},
            {"# shape: 1  total: 1\n1e39\n", "line 2: 1e39 does not fit float32"},
            {"\n# shape: 9999999999x9999999999\n", "line 2: impossible shape"},
+           {"#DIV/0!,1.0\n1.0,2.0\n", "line 1: a cell holds a spreadsheet's error"},
            {"1.0,,2.0\n", "line 1: a cell is empty"},
            {"1 2\n3\n", "line 2: it does not have 2 values"}}) {
     EXPECT_THAT(ReadOne("a.txt", text), HasSubstr("a.txt: " + message));
