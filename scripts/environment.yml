@@ -15,7 +15,6 @@ dependencies:
   - fmt
   - libhwy
   - libpng
-  - libzip
   - nlohmann_json
   - simdjson
   - tbb-devel

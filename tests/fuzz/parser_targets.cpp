@@ -1,0 +1,189 @@
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "formats/core/element_codec.h"
+#include "formats/io/output_file.h"
+#include "formats/io/zstd_frames.h"
+#include "formats/pypto/dump_file.h"
+#include "formats/pypto/profile.h"
+#include "formats/tensor_files/cann_dump.h"
+#include "formats/tensor_files/format_table.h"
+#include "formats/tensor_files/text_tensor.h"
+#include "formats/text/csv_reader.h"
+#include "formats/text/csv_writer.h"
+#include "formats/text/strings.h"
+#include "formats/tuning/tune_map.h"
+#include "pipeline/cases/backend.h"
+#include "pipeline/cases/case_geometry.h"
+#include "pipeline/cases/case_list.h"
+#include "pipeline/pypto/golden_catalog.h"
+#include "pipeline/rulebook/rules_file.h"
+#include "tests/fuzz/targets.h"
+
+namespace dumpdiff::fuzz {
+namespace {
+
+// The fuzzer's own buffer, so that AddressSanitizer sees a read one byte past its end.
+struct FileInMemory : InputFile {
+  explicit FileInMemory(std::string_view input) { content_ = AsBytes(input); }
+};
+
+void ReadBothEnds(const TensorView& view) {
+  Require(CheckedElementCount(view.shape).has_value(), "a tensor's shape is within the limits");
+  Require(view.strides.size() == view.shape.size(), "each axis has a stride");
+  const int64_t count = std::min<int64_t>(view.Count(), 64);
+  std::array<std::byte, size_t{64} * 8> gathered{};
+  std::array<double, 64> values{};
+  if (count == 0) return;
+  for (const int64_t first : {int64_t{0}, view.Count() - count}) {
+    DecodeElements(view.type, view.Read(first, count, gathered.data()), count, values.data());
+  }
+}
+
+void ReadTensors(std::string_view format, std::string_view input, const ReadOptions& options = {}) {
+  FormatOf({"input", input.substr(0, FileStart::kBytes)});
+  const ReaderInput reader{"/nonexistent/input", std::make_shared<FileInMemory>(input), options};
+  const Result<TensorFile> file = FormatNamed(format)->read(reader);
+  if (!file) return Require(!file.error().message.empty(), "a refusal has a cause");
+  for (size_t i = 0; i < std::min<size_t>(file->tensors.size(), 64); ++i) {
+    if (const Result<Tensor> tensor = file->tensors[i].load()) ReadBothEnds(tensor->view);
+  }
+}
+
+Target TensorsIn(std::string_view format) {
+  return [format](std::string_view input) { ReadTensors(format, input); };
+}
+
+void TextTensorOfAnyType(std::string_view input) {
+  ReadTensors("text", input);
+  ReadTensors("text", input, {.dtype = AllTypes()[input.size() % AllTypes().size()].type});
+}
+
+void Dump(std::string_view input) {
+  const Result<DumpHeader> header = DecodeDumpHeader(AsBytes(input), "0_0_1_2_3_4_5_float_output0.tdump");
+  if (!header) return;
+  BoxInRawTensor(*header);
+  if (const Result<Tensor> tile = DecodeDump({*header, std::make_shared<FileInMemory>(input)}))
+    ReadBothEnds(tile->view);
+}
+
+void NamesAndNumbers(std::string_view input) {
+  ParseDumpName(input);
+  ParseCannDumpName(input);
+  ParseShapeText(input);
+  ParseElementType(input);
+  ParseDouble(input);
+  const std::optional<Shape> list = ParseList(input);
+  Require(!list || ParseList(ShapeText(*list)) == list, "a list reads back as it is written");
+  Require(Printable(Printable(input)) == Printable(input), "printable text stays as it is");
+}
+
+void LoopValues(std::string_view input) {
+  const Loops loops = ParseLoops(input);
+  Require(ParseLoops(LoopsText(loops)) == loops, "loops read back as they are written");
+}
+
+void CsvLine(std::string_view input) {
+  std::vector<std::string_view> cells;
+  if (SplitCsvLine(input, ';', cells)) std::for_each(cells.begin(), cells.end(), CsvCellText);
+  CsvWriter writer;
+  writer.Text(input);
+  writer.Text(input);
+  writer.EndRow();
+  std::string line = writer.Take();
+  line.pop_back();
+  Require(SplitCsvLine(line, ',', cells) && cells.size() == 2, "two cells read back as two");
+  Require(CsvCellText(cells[0]) == Printable(input), "a cell reads back as it is written");
+}
+
+void Index(std::string_view input) {
+  const std::string folder = EmptyScratchFolder();
+  WriteFile(JoinPath(folder, kIndexFileName), input);
+  StageClock clock;
+  std::vector<std::string> warnings;
+  const Result<GoldenCatalog> catalog = GoldenCatalog::Load(folder, clock, warnings);
+  if (!catalog) return;
+  for (const Golden& golden : catalog->Operands()) {
+    Require(catalog->Index().RowAt(golden.position).has_value(), "a row that was read can be read again");
+    catalog->WholeTensor(golden.raw_magic, catalog->LoopSets().at(golden.loops));
+  }
+}
+
+void ProfileJson(std::string_view input) {
+  if (const Result<Profile> profile = Profile::Parse(AsBytes(input))) profile->Find(0, 0, 0);
+}
+
+void RulesFile(std::string_view input) {
+  const auto rules = ParseRules(input, "rules.toml", {}, std::chrono::sys_days(std::chrono::days(20000)));
+  if (!rules) return;
+  (*rules)->RulingFor({.name = "layer3/x"}, ElementType::kFloat32, ElementType::kFloat16, {});
+  (*rules)->Warnings();
+}
+
+void CaseJson(std::string_view input) {
+  const Result<CaseParameters> parameters = ParseCaseParameters(input);
+  const Result<CaseShapes> shapes = parameters.and_then(StatedShapes);
+  if (!shapes) return;
+  const auto view = [](const Shape& shape) { return TensorView::Dense(nullptr, ElementType::kFloat32, shape); };
+  const Result<AttentionProblem> problem = MakeProblem(*parameters, view(shapes->q), view(shapes->k), view(shapes->v));
+  Require(problem || !problem.error().message.empty(), "a refusal has a cause");
+}
+
+void CaseFile(std::string_view input) {
+  const std::string path = JoinPath(EmptyScratchFolder(), "base.toml");
+  WriteFile(path, input);
+  for (const ListedCase& listed : ExpandCaseFiles({path}).value_or(std::vector<ListedCase>())) {
+    Require(listed.name.starts_with("test_cases.base/") && listed.name.find("/../") == std::string::npos &&
+                !listed.name.ends_with("/.."),
+            "a case lies inside the dump folder");
+  }
+}
+
+// The command is only split into words, never run.
+void BackendDefinition(std::string_view input) try {
+  Require(input.starts_with(Backend(input, 1).Name()), "a definition starts with the backend's name");
+} catch (const std::runtime_error& refusal) {
+  Require(*refusal.what() != '\0', "a refusal has a cause");
+}
+
+void Tunings(std::string_view input) {
+  for (const std::optional<int> generation : {std::optional<int>(), {7}, {8}, {9}, {10}}) {
+    if (const Result<TuningCache> cache = ParseTuningCache(AsBytes(input), generation)) TuneMapHeader(*cache);
+  }
+}
+
+void CompressedLines(std::string_view input) {
+  const Status read = ForEachCompressedLine(AsBytes(input), [](std::string_view line) -> Status {
+    Require(line.find('\n') == std::string_view::npos, "a line has no line feed");
+    return {};
+  });
+  Require(read || !read.error().message.empty(), "a refusal has a cause");
+}
+
+}  // namespace
+
+Targets ParserTargets() {
+  return {{"backend", BackendDefinition},
+          {"cann", TensorsIn("cann")},
+          {"case_json", CaseJson},
+          {"case_toml", CaseFile},
+          {"csv", CsvLine},
+          {"dump", Dump},
+          {"index", Index},
+          {"loops", LoopValues},
+          {"msprobe", TensorsIn("msprobe")},
+          {"names", NamesAndNumbers},
+          {"npy", TensorsIn("npy")},
+          {"npz", TensorsIn("zip")},
+          {"pickle", TensorsIn("torch")},
+          {"profile", ProfileJson},
+          {"rules", RulesFile},
+          {"safetensors", TensorsIn("safetensors")},
+          {"text", TextTensorOfAnyType},
+          {"torch", TensorsIn("zip")},
+          {"tuning", Tunings},
+          {"zstd", CompressedLines}};
+}
+
+}  // namespace dumpdiff::fuzz
