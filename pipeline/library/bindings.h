@@ -35,6 +35,8 @@ struct VerifyRequest {
   std::string rules;
   CompareOptions rule;
   std::vector<std::string> only;
+  std::string baseline;
+  bool only_new_failures = false;
   bool strict = false;
   double min_coverage = 0;
   int threads = 0;

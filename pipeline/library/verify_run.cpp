@@ -10,6 +10,27 @@
 #include "pipeline/rulebook/rules_file.h"
 
 namespace dumpdiff {
+namespace {
+
+// The reports print commands that look at one cause again, so they need the request as a command line.
+void SetCommandWords(const VerifyRequest& request, JobOptions& options) {
+  if (!request.run.empty()) options.own_words = {request.run};
+  for (const auto& [flag, path] : {std::pair("--dump_tensor_path", request.dump_tensor_path),
+                                   {"--verify_path", request.verify_path},
+                                   {"--profile", request.profile}}) {
+    if (!path.empty()) options.own_words.insert(options.own_words.end(), {flag, path});
+  }
+  const RuleChoice& rule = options.judge.rule;
+  std::vector<std::string>& words = options.rule_words;
+  if (rule.name != RuleChoice().name) words = {"--rule", rule.name};
+  for (const auto& [flag, value] : {std::pair("--rtol", rule.rtol), {"--atol", rule.atol}, {"--ulp", rule.ulp}}) {
+    if (value) words.insert(words.end(), {flag, fmt::format("{}", *value)});
+  }
+  if (rule.equal_nan.value_or(false)) words.emplace_back("--equal-nan");
+  if (!request.rules.empty()) words.insert(words.end(), {"--rules", request.rules});
+}
+
+}  // namespace
 
 Status VerifyRun(const VerifyRequest& request) {
   JobOptions options{.command = "verify", .out = request.out, .threads = request.threads, .quiet = true};
@@ -22,6 +43,9 @@ Status VerifyRun(const VerifyRequest& request) {
   options.judge.only = request.only;
   options.exit.strict = request.strict;
   options.exit.min_coverage = request.min_coverage;
+  options.baseline = request.baseline;
+  options.exit.only_new_failures = request.only_new_failures;
+  SetCommandWords(request, options);
   Result<RunLayout> layout =
       FindRunLayout({request.run, request.dump_tensor_path, request.verify_path, request.profile});
   if (!layout) return Forward(layout);

@@ -105,7 +105,7 @@ def pypto_seeds():
 
 def protobuf(*fields):
     """Each field is a number with a small integer or with short bytes."""
-    return b"".join(bytes([number << 3, value]) if isinstance(value, int) else bytes([number << 3 | 2, len(value)]) + value
+    return b"".join(bytes([number << 3, value] if isinstance(value, int) else [number << 3 | 2, len(value), *value])
                     for number, value in fields)
 
 
@@ -129,7 +129,8 @@ def tensor_file_seeds():
         "torch": pickles(True),
         "safetensors": [with_header({"__metadata__": {"k": "v"},
                                      "a": {"dtype": "F32", "shape": [2, 4], "data_offsets": [0, 32]},
-                                     "b": {"dtype": "BF16", "shape": [8], "data_offsets": [32, 48]}}, VALUES.tobytes())],
+                                     "b": {"dtype": "BF16", "shape": [8], "data_offsets": [32, 48]}},
+                                    VALUES.tobytes())],
         "text": [b"# shape: 2x2  total: 4\n1.5\n-2e3\nnan\ninf\n", b"a,b\r\n1,2\r\n3,4\r\n", "1;2\n".encode("utf-16")],
         "cann": [with_header(protobuf((1, b"2.0"), (2, 9), (3, fractal), (4, plain), (6, b"op")), VALUES.tobytes() * 2),
                  with_header({"version": "2.0", "input": [operand], "output": [operand]}, VALUES.tobytes() * 2)],
@@ -142,7 +143,8 @@ MSPROBE = json.dumps({"task": "tensor", "level": "L1", "dump_data_dir": None, "d
     "input_args": [None, {"type": "int", "value": 1}],
     "output": [{"type": "torch.Tensor", "dtype": "torch.float32", "shape": [3, 4], "Max": float("nan"),
                 "data_name": "Tensor.add.0.forward.output.0.npy"}]}}}).encode()
-PAIRS = {"golden/a.npy": npy(VALUES), "tested/a.npy": npy(VALUES * 2), "golden/b.txt": b"1\n2\n", "tested/b.txt": b"1\n2\n"}
+PAIRS = {"golden/a.npy": npy(VALUES), "tested/a.npy": npy(VALUES * 2),
+         "golden/b.txt": b"1\n2\n", "tested/b.txt": b"1\n2\n"}
 
 
 def results(program, files, as_text, *arguments):

@@ -92,3 +92,10 @@ def test_verify_reads_a_rules_file(run, tmp_path):
     (tmp_path / "rules.toml").write_text("[[rule")
     with pytest.raises(ValueError, match="rules.toml"):
         dumpdiff.verify(run, rules=tmp_path / "rules.toml")
+
+
+def test_verify_takes_a_baseline_and_reports_commands_with_its_options(run, tmp_path):
+    assert not dumpdiff.verify(run, out=tmp_path, atol=0.002)
+    assert f"dumpdiff verify {run} --atol 0.002 " in (tmp_path / "report.html").read_text()
+    result = dumpdiff.verify(run, atol=0.002, baseline=tmp_path, fail_on="new")
+    assert result and {row["change"] for row in result.rows if row["verdict"] == "FAIL"} == {"still_failing"}

@@ -16,6 +16,8 @@ class VerifyRequest:
     rules: bytes
     rule: CompareOptions
     only: Sequence[str]
+    baseline: bytes
+    only_new_failures: bool
     strict: bool
     min_coverage: float
     threads: int

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from . import _native
 
@@ -63,13 +63,16 @@ def verify(run: str | os.PathLike[str] = "", *, out: str | os.PathLike[str] | No
            dump_tensor_path: str | os.PathLike[str] = "", verify_path: str | os.PathLike[str] = "",
            profile: str | os.PathLike[str] = "", rule: str = "pypto", rtol: float | None = None,
            atol: float | None = None, ulp: float | None = None, equal_nan: bool | None = None,
-           rules: str | os.PathLike[str] = "", only: str | Sequence[str] = (), strict: bool = False,
-           min_coverage: float = 0.5, threads: int | None = None) -> Verification:
+           rules: str | os.PathLike[str] = "", only: str | Sequence[str] = (), baseline: str | os.PathLike[str] = "",
+           fail_on: Literal["any", "new"] = "any", strict: bool = False, min_coverage: float = 0.5,
+           threads: int | None = None) -> Verification:
     """Does what `dumpdiff verify` does with the flags of the same names. The result files are kept only with `out`."""
     if not 0 <= min_coverage <= 1:
         raise ValueError("min_coverage must be from 0 to 1")
     if threads is not None and not 1 <= threads <= 4096:
         raise ValueError("threads must be from 1 to 4096")
+    if fail_on not in ("any", "new"):
+        raise ValueError("fail_on must be 'any' or 'new'")
     request = _native.VerifyRequest()
     request.run, request.dump_tensor_path, request.verify_path, request.profile = map(
         os.fsencode, (run, dump_tensor_path, verify_path, profile))
@@ -77,6 +80,8 @@ def verify(run: str | os.PathLike[str] = "", *, out: str | os.PathLike[str] | No
                                           equal_nan, 0)
     request.rules = os.fsencode(rules)
     request.only = [only] if isinstance(only, str) else list(only)
+    request.baseline = os.fsencode(baseline)
+    request.only_new_failures = fail_on == "new"
     request.strict = strict
     request.min_coverage = min_coverage
     request.threads = threads or 0

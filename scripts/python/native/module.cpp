@@ -105,6 +105,8 @@ void DefineModule(py::module_& module) {
       .def_readwrite("rules", &VerifyRequest::rules)
       .def_readwrite("rule", &VerifyRequest::rule)
       .def_readwrite("only", &VerifyRequest::only)
+      .def_readwrite("baseline", &VerifyRequest::baseline)
+      .def_readwrite("only_new_failures", &VerifyRequest::only_new_failures)
       .def_readwrite("strict", &VerifyRequest::strict)
       .def_readwrite("min_coverage", &VerifyRequest::min_coverage)
       .def_readwrite("threads", &VerifyRequest::threads);
