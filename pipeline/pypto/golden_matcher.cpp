@@ -10,11 +10,12 @@ namespace dumpdiff {
 namespace {
 
 uint64_t PlaceHash(uint32_t callop, int32_t raw_magic, bool is_output, std::span<const int64_t> offset) {
-  uint64_t hash = is_output ? 1 : 2;
+  uint64_t hash = 0;
   const auto mix = [&](uint64_t value) {
     hash = (hash ^ value) * 0x9E3779B97F4A7C15;
     hash ^= hash >> 29;
   };
+  mix(is_output ? 1 : 2);
   mix(uint64_t{callop} << 32 | static_cast<uint32_t>(raw_magic));
   for (const int64_t at : offset) mix(at);
   return hash;

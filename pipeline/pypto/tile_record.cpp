@@ -7,7 +7,7 @@ namespace {
 
 uint64_t LayoutHashOf(const DumpHeader& header) {
   uint64_t hash = header.type->code + 1;
-  for (const int64_t extent : header.raw_shape) hash = (hash ^ extent) * 0x9E3779B97F4A7C15 + 1;
+  for (const int64_t extent : header.raw_shape) hash = hash * 0x9E3779B97F4A7C15 + extent;
   return hash;
 }
 

@@ -1,0 +1,91 @@
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "pipeline/report/comparison_job.h"
+#include "tests/support/test_run.h"
+
+namespace dumpdiff::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Page : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (Shell(dir_, "command -v chromium").status != 0) GTEST_SKIP() << "chromium is not on PATH";
+  }
+
+  // Opens the page in Chromium and returns the value of a function body that runs after the page's own scripts.
+  std::string Evaluate(const std::string& body) const {
+    dir_.Write("probe.html", ReadWholeFile(dir_ / "dumpdiff-out/report.html") + R"(<script>
+        const all = (selector) => [...document.querySelectorAll(selector)];
+        const texts = (selector) => all(selector).map((node) => node.textContent);
+        document.documentElement.textContent = '[[' + (() => {)" +
+                                 body + "})() + ']]';</script>");
+    const Finished browser = Shell(
+        dir_,
+        fmt::format("chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+                    "--disable-component-update --disable-sync {} --user-data-dir=profile --dump-dom "
+                    "\"file://$PWD/probe.html\"",
+                    geteuid() == 0 ? "--no-sandbox" : ""));
+    if (browser.out.find("<script") != std::string::npos) return "the script failed";
+    const size_t begin = browser.out.find("[[") + 2;
+    return browser.out.substr(begin, browser.out.rfind("]]") - begin);
+  }
+
+  TempDir dir_;
+};
+
+TEST_F(Page, ShowsCausesWithPicturesAndATableThatFiltersAndSorts) {
+  WriteDemo(dir_, "run", {"--fault", "scaled:matmul0:1:1"});
+  Dumpdiff(dir_, {"verify", "run"});
+  EXPECT_EQ(Evaluate(R"(
+      const colours = (canvas) => new Set(new Uint32Array(
+          canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.buffer)).size;
+      const found = [texts('.badge'), texts('h2'), all('canvas').filter((canvas) => colours(canvas) > 2).length];
+      all('#rows input')[0].value = 'INHERITED half';
+      all('#rows input')[0].dispatchEvent(new Event('input'));
+      const column = texts('#rows th').indexOf('max_abs');
+      for (const click of [1, 2]) all('#rows th button')[column].click();
+      const errors = texts(`#rows td:nth-child(${column + 1})`).map(Number);
+      return [...found, texts('#rows .controls span'), errors.every((error, i) => i === 0 || error <= errors[i - 1])].join(' ');)"),
+            "FAIL Causes,Timeline,Rows 5 3 of 180 true");
+}
+
+TEST_F(Page, LeadsWithChangesAndKeepsNamesAsText) {
+  const std::string name = "<!--<script><img src=x onerror=alert(1)>&\"'";
+  WriteDemo(dir_, "root/plain");
+  WriteDemo(dir_, "root/" + name + "</script>", {"--fault", "negated:add0:0:0"});
+  Dumpdiff(dir_, {"sweep", "root"});
+  Dumpdiff(dir_, {"sweep", "root", "--baseline", "dumpdiff-out"});
+  EXPECT_EQ(Evaluate("return [texts('h2'), all('img').length, texts('#runs td')[0].length].join(' ');"),
+            fmt::format("Changes,Causes,Runs,Timeline,Rows 0 {}", name.size() + 9));
+}
+
+// Rows with the longest and most escaped text.
+class ManyRows : public Source {
+ public:
+  std::string Name() const override { return "."; }
+  Result<Plan> Prepare(const Judge& /*judge*/, RunSummary& /*summary*/) override { return Plan{100000}; }
+  uint64_t Compare(size_t item, const Judge& /*judge*/, std::vector<Row>& rows) override {
+    const std::string text(item < 8000 ? 500 : 5, '<');
+    rows.push_back(
+        {.name = text, .verdict = static_cast<Verdict>(item % 4), .reason = text, .key = std::to_string(item)});
+    return 0;
+  }
+};
+
+TEST_F(Page, StaysSmallAndSaysWhatItLeftOut) {
+  std::vector<std::unique_ptr<Source>> sources;
+  sources.push_back(std::make_unique<ManyRows>());
+  RunJob(std::move(sources), {.out = dir_ / "dumpdiff-out", .quiet = true});
+  EXPECT_LT(std::filesystem::file_size(dir_ / "dumpdiff-out/report.html"), 10'000'000);
+  EXPECT_THAT(Evaluate("return texts('.left-out');"), HasSubstr("of 100,000 rows"));
+  EXPECT_THAT(ReadWholeFile(dir_ / "dumpdiff-out/report.html"), Not(HasSubstr("http://")));
+}
+
+}  // namespace
+}  // namespace dumpdiff::testing
