@@ -19,6 +19,12 @@ ExitStatus ExitStatusOf(const Counts& counts, const ExitPolicy& policy) {
   return {};
 }
 
+double Timing::OneThreadSeconds() const {
+  double sum = 0;
+  for (const StageTime& stage : stages) sum += stage.serial ? stage.seconds : 0;
+  return sum;
+}
+
 std::string_view Version() { return DUMPDIFF_VERSION; }
 
 }  // namespace dumpdiff

@@ -39,6 +39,8 @@ struct Timing {
   std::string simd_target;
   std::vector<StageTime> stages;  // with --stats
   int64_t runs_resumed = 0;
+
+  double OneThreadSeconds() const;
 };
 
 struct Outcome {

@@ -66,6 +66,7 @@ Json TimingJson(const Outcome& outcome) {
                {"simd_target", timing.simd_target}};
   if (timing.runs_resumed > 0) json["runs_resumed"] = timing.runs_resumed;
   for (const StageTime& stage : timing.stages) json["stages"][stage.name] = stage.seconds;
+  if (!timing.stages.empty()) json["one_thread_seconds"] = timing.OneThreadSeconds();
   return json;
 }
 

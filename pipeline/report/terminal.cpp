@@ -135,12 +135,10 @@ std::string StageTable(const Timing& timing) {
   const auto add_stage = [&](std::string_view name, double seconds, std::string_view note) {
     AddLine(text, "{:14}{:9.4f}{:7.1f}%{}", name, seconds, 100 * seconds / timing.cpu_seconds, note);
   };
-  double serial = 0;
   for (const StageTime& stage : timing.stages) {
     add_stage(stage.name, stage.seconds, stage.serial ? "  one thread" : "");
-    serial += stage.serial ? stage.seconds : 0;
   }
-  add_stage("one thread", serial, "  all such stages");
+  add_stage("one thread", timing.OneThreadSeconds(), "  all such stages");
   AddLine(text, "{:.3f} s of CPU time in {:.3f} s on {} threads, {}", timing.cpu_seconds, timing.seconds,
           timing.threads, timing.simd_target);
   return text;

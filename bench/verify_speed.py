@@ -1,0 +1,120 @@
+"""Prints the end-to-end tables of docs/performance.md: dumpdiff beside a read floor and two NumPy baselines."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy_baselines
+from measure import Measured, Words, evict, in_turns
+
+WORKLOADS = "small-tiles", "nightly", "large-tiles"
+TWO_FAULTS = "--fault", "scaled:matmul0:1:1", "--fault", "zero_tail:gelu1:2,3"
+
+
+class Bench:
+    def __init__(self, build: Path, folder: Path, repeats: int) -> None:
+        self.program, self.floor_program = build / "dumpdiff", build / "bench_read_floor"
+        self.folder, self.out, self.repeats = folder, folder / "out", repeats
+        self.threads = len(os.sched_getaffinity(0))
+
+    def run(self, name: str, size: str, *flags: str) -> Path:
+        """The folder `name`, which is written with `dumpdiff demo` unless it is there."""
+        path = self.folder / name
+        if not path.exists():
+            subprocess.run([self.program, "demo", path, "--size", size, "--clean", *flags], check=True,
+                           stdout=subprocess.DEVNULL)
+            os.sync()
+        return path
+
+    def job(self, command: str, path: Path, *flags: str) -> Words:
+        return [self.program, command, path, "--out", self.out, "--quiet", *flags]
+
+    def beside_floor(self, path: Path, command: str = "verify", threads: int = 0,
+                     cold: bool = False) -> tuple[float, Measured]:
+        """The floor is the faster of reading and mapping."""
+        count = str(threads or self.threads)
+        floors: list[Words] = [[self.floor_program, mode, count, path] for mode in ("read", "mmap")]
+        read, mapped, ours = in_turns([*floors, self.job(command, path, "--threads", count)],
+                                      min(self.repeats, 3) if cold else self.repeats,
+                                      lambda: evict(path) if cold else None)
+        return min(read.seconds, mapped.seconds), ours
+
+    def line(self, title: str, floor: float, ours: Measured, *more: str) -> None:
+        cells = title, f"{floor:.3f} s", f"{ours.seconds:.3f} s", f"{ours.seconds / floor:.2f}", f"{ours.mib:.0f} MiB"
+        print("|", " | ".join([*cells, *more]), "|", flush=True)
+
+    def warm(self) -> None:
+        print("| Workload | Floor | dumpdiff | Ratio | Peak memory | NumPy rule | assert_allclose |")
+        for size in WORKLOADS:
+            path = self.run(size, size)
+            floor, ours = self.beside_floor(path)
+            pairs, baselines = numpy_baselines.pairs_of(path), []
+            for check in numpy_baselines.pypto_rule, numpy_baselines.assert_allclose:
+                start = time.perf_counter()
+                failures = numpy_baselines.count_failures(pairs, check)
+                seconds = time.perf_counter() - start
+                if check is numpy_baselines.pypto_rule and failures > 0:
+                    raise SystemExit(f"the NumPy rule fails {failures} tiles of the clean run {path}")
+                baselines.append(f"{seconds:.2f} s ({seconds / ours.seconds:.1f}×)")
+            self.line(size, floor, ours, *baselines)
+
+    def faults(self) -> None:
+        for size in WORKLOADS:
+            self.line(f"{size}, two faults", *self.beside_floor(self.run(f"{size}-faults", size, *TWO_FAULTS)))
+        runs = self.run("nightly", "nightly"), self.run("nightly-failing", "nightly", "--fault", "scaled:*")
+        clean, failing = in_turns([self.job("verify", run) for run in runs], self.repeats)
+        print(f"nightly with every stage faulty: {failing.seconds / clean.seconds:.2f} times the clean run's "
+              f"{clean.seconds:.3f} s, {failing.mib:.0f} MiB")
+
+    def cold(self) -> None:
+        for size in WORKLOADS:
+            self.line(f"{size}, cold", *self.beside_floor(self.run(size, size), cold=True))
+
+    def threading(self) -> None:
+        path = self.run("nightly", "nightly")
+        (floor_one, one), (floor_all, many) = self.beside_floor(path, threads=1), self.beside_floor(path)
+        print(f"nightly on {self.threads} threads against 1: dumpdiff {one.seconds / many.seconds:.2f} times as fast, "
+              f"the floor {floor_one / floor_all:.2f}")
+        shares = []
+        for _ in range(self.repeats):
+            subprocess.run(self.job("verify", path, "--stats"), check=True, stdout=subprocess.DEVNULL)
+            timing = json.loads((self.out / "summary.json").read_text())["timing"]
+            shares.append(timing["one_thread_seconds"] / timing["cpu_seconds"])
+        print(f"stages on one thread: {sorted(shares)[len(shares) // 2]:.1%} of the CPU time")
+
+    def growth(self) -> None:
+        runs = self.run("small-tiles", "small-tiles"), self.run("small-tiles-x10", "small-tiles", "--steps", "800")
+        small, large = in_turns([self.job("verify", run) for run in runs], self.repeats)
+        print(f"10 times small-tiles: {large.seconds / small.seconds:.1f} times the time, {large.mib:.0f} MiB, "
+              f"{(large.mib - small.mib) * 2**20 / (9 * 14080):.0f} bytes for each further dump")
+
+    def sweep(self) -> None:
+        root = self.folder / "sweep"
+        if not root.exists():
+            for number in range(1000):
+                shutil.copytree(self.run("tiny", "tiny"), root / f"task{number}")
+            os.sync()
+        self.line("sweep of 1,000 tiny runs", *self.beside_floor(root, "sweep"))
+
+
+def main() -> None:
+    parts = "warm", "faults", "cold", "threading", "growth", "sweep"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", choices=parts, action="append", help="default: all, which takes 15 GB of disk")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="built with -DDUMPDIFF_BENCHMARKS=ON")
+    parser.add_argument("--folder", type=Path, help="keeps the runs; one that is there already is used as it is")
+    parser.add_argument("--repeats", type=int, default=9)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.build.resolve(), arguments.folder or Path(scratch), arguments.repeats)
+        for part in arguments.part or parts:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()
