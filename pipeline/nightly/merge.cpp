@@ -89,6 +89,9 @@ Outcome MergeShards(const std::vector<std::string>& folders, JobOptions options)
   std::vector<StoredRun> runs;
   for (StoredSweep& shard : shards) {
     manifest.vanished_runs.Add(shard.manifest.vanished_runs);
+    std::erase_if(manifest.rule_warnings, [&, &others = shard.manifest.rule_warnings](const std::string& warning) {
+      return std::find(others.begin(), others.end(), warning) == others.end();
+    });
     std::move(shard.runs.begin(), shard.runs.end(), std::back_inserter(runs));
   }
   std::sort(runs.begin(), runs.end(), [](const StoredRun& a, const StoredRun& b) { return a.number < b.number; });
@@ -103,7 +106,10 @@ Outcome MergeShards(const std::vector<std::string>& folders, JobOptions options)
   options.exit = manifest.exit;
   options.rule_words = manifest.rule_words;
   options.baseline.clear();  // the rows are classed already
-  options.conclude = [&](Outcome& outcome) { outcome.baseline = manifest.baseline; };
+  options.conclude = [&](Outcome& outcome) {
+    outcome.baseline = manifest.baseline;
+    outcome.warnings = manifest.rule_warnings;
+  };
   Job job(options);
   return job.Conclude(Assemble(job.StagingFolder(), manifest, std::move(runs)), manifest.vanished_runs);
 }

@@ -10,7 +10,7 @@
 namespace dumpdiff {
 
 DUMPDIFF_JSON_RECORD(Manifest, format, plan, settings, baseline_digest, shard, shards, runs_of_shard, rule, exit,
-                     rule_words, baseline, vanished_runs)
+                     rule_words, baseline, vanished_runs, rule_warnings)
 DUMPDIFF_JSON_RECORD(ByteRange, begin, size)
 DUMPDIFF_JSON_RECORD(StoredRun, number, fingerprint, ranges, digests, summary)
 

@@ -30,6 +30,7 @@ struct Manifest {
   std::vector<std::string> rule_words;
   std::string baseline;
   Changes vanished_runs;
+  std::vector<std::string> rule_warnings;  // as if this shard were the whole sweep
 };
 
 struct ByteRange {

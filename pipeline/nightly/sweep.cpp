@@ -156,11 +156,13 @@ Outcome Sweep(const SweepOptions& sweep, JobOptions options) {
   finished.clear();
   CompareIntoJournal(found, manifest, journal, job, share);
 
+  manifest.rule_warnings = RuleWarnings(options.judge, resumed == 0);
   options.conclude = [&](Outcome& outcome) {
     outcome.timing.runs_resumed = resumed;
     if (manifest.runs_of_shard == 0) outcome.status = {};  // there are more shards than runs
   };
-  Outcome outcome = job.Conclude(Assemble(job.StagingFolder(), manifest, std::move(share)), manifest.vanished_runs);
+  Outcome outcome = job.Conclude(Assemble(job.StagingFolder(), manifest, std::move(share)), manifest.vanished_runs,
+                                 resumed == 0 && sweep.shards == 1);
   RemoveJournal(journal);
   RemoveOwnFolder(journal);
   return outcome;

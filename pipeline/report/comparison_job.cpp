@@ -49,6 +49,13 @@ std::string LookCommand(const JobOptions& options, const RunSummary& run, const 
 
 }  // namespace
 
+std::vector<std::string> RuleWarnings(const JudgeOptions& judge, bool with_unused) {
+  if (!judge.rules) return {};
+  std::vector<std::string> warnings = with_unused ? judge.rules->Unused() : std::vector<std::string>();
+  for (std::string& warning : judge.rules->Expired()) warnings.push_back(std::move(warning));
+  return warnings;
+}
+
 RowFiles::RowFiles(const std::string& folder)
     : results_(JoinPath(folder, kResultsFileName)), mismatches_(JoinPath(folder, kMismatchesFileName)) {
   Write(CompressFrame(ResultHeaderLine()), CompressFrame(MismatchHeaderLine()));
@@ -101,7 +108,7 @@ Timing Job::TimingSoFar() const {
   return timing;
 }
 
-Outcome Job::Conclude(std::vector<RunSummary> runs, Changes vanished_runs) {
+Outcome Job::Conclude(std::vector<RunSummary> runs, Changes vanished_runs, bool saw_every_run) {
   Outcome outcome{options_.command, options_.judge.rule, std::move(runs)};
   {
     const StageClock::Scope reporting(clock_, Stage::kReport);
@@ -113,7 +120,7 @@ Outcome Job::Conclude(std::vector<RunSummary> runs, Changes vanished_runs) {
       for (Cause& cause : run.causes) cause.command = LookCommand(options_, run, cause);
     }
     outcome.causes = JoinedCauses(outcome.runs);
-    if (options_.judge.rules) outcome.warnings = options_.judge.rules->Warnings();
+    outcome.warnings = RuleWarnings(options_.judge, saw_every_run);
     if (baseline_) outcome.baseline = options_.baseline;
     if (!baseline_ && !options_.baseline.empty()) {
       outcome.warnings.push_back(fmt::format("no baseline: {} holds no results yet", options_.baseline));

@@ -34,6 +34,8 @@ struct JobOptions {
   std::vector<std::string> rule_words;
 };
 
+std::vector<std::string> RuleWarnings(const JudgeOptions& judge, bool with_unused);
+
 // The two CSV files of a folder, which begin with their headers.
 class RowFiles {
  public:
@@ -61,8 +63,9 @@ class Job {
   std::vector<RunSummary> Compare(std::vector<std::unique_ptr<Source>> sources, FlowSinks sinks);
   // What the baseline has of other runs than these.
   Changes VanishedRunsBesides(const std::vector<std::string>& identities) const;
-  // Once the rows are staged: writes the reports and commits the folder.
-  Outcome Conclude(std::vector<RunSummary> runs, Changes vanished_runs);
+  // Once the rows are staged: writes the reports and commits the folder. Only a job that compared every run
+  // itself can tell that an entry of the rules file matched nothing.
+  Outcome Conclude(std::vector<RunSummary> runs, Changes vanished_runs, bool saw_every_run = true);
 
  private:
   Timing TimingSoFar() const;

@@ -19,6 +19,19 @@ void MarkUsed(std::atomic<bool>& used) {
 
 }  // namespace
 
+RuleChoice Overlay(const RuleChoice& entry, const RuleChoice& base) {
+  // The command line's tolerances were meant for its own rule.
+  const bool same_rule = entry.name.empty() || entry.name == base.name;
+  RuleChoice choice = same_rule ? base : RuleChoice{.name = entry.name, .equal_nan = base.equal_nan};
+  for (const auto figure : {&RuleChoice::rtol, &RuleChoice::atol, &RuleChoice::ulp}) {
+    if (entry.*figure) choice.*figure = entry.*figure;
+  }
+  for (const auto match : {&RuleChoice::equal_inf, &RuleChoice::equal_nan}) {
+    if (entry.*match) choice.*match = entry.*match;
+  }
+  return choice;
+}
+
 bool Selector::Matches(const Subject& subject, ElementType type) const {
   return (types.empty() || std::find(types.begin(), types.end(), type) != types.end()) &&
          (kernels.empty() || std::find(kernels.begin(), kernels.end(), subject.kernel) != kernels.end()) &&
@@ -41,7 +54,7 @@ Ruling Rulebook::RulingFor(const Subject& subject, ElementType golden, ElementTy
                            const RuleChoice& otherwise) const {
   const auto entry = std::find_if(entries_.begin(), entries_.end(),
                                   [&](const RuleEntry& each) { return each.selector.Matches(subject, tested); });
-  Ruling ruling{ResolveRule(entry == entries_.end() ? otherwise : entry->choice, golden, tested)};
+  Ruling ruling{ResolveRule(entry == entries_.end() ? otherwise : Overlay(entry->choice, otherwise), golden, tested)};
   if (entry != entries_.end()) {
     ruling.entry = entry->id;
     MarkUsed(entry_used_[entry - entries_.begin()]);
@@ -59,7 +72,7 @@ Ruling Rulebook::RulingFor(const Subject& subject, ElementType golden, ElementTy
   return ruling;
 }
 
-std::vector<std::string> Rulebook::Warnings() const {
+std::vector<std::string> Rulebook::Unused() const {
   std::vector<std::string> warnings;
   for (size_t i = 0; i < entries_.size(); ++i) {
     const RuleEntry& entry = entries_[i];
@@ -69,13 +82,17 @@ std::vector<std::string> Rulebook::Warnings() const {
                                    i == 0 ? "" : " that an earlier entry did not"));
   }
   for (size_t i = 0; i < waivers_.size(); ++i) {
-    const Waiver& waiver = waivers_[i];
-    if (!waiver_used_[i])
-      warnings.push_back(fmt::format("{}: the waiver '{}' matched nothing", waiver.place, waiver.reason));
-    if (waiver.expired) {
-      warnings.push_back(
-          fmt::format("{}: the waiver '{}' expired on {}", waiver.place, waiver.reason, waiver.last_day));
-    }
+    if (waiver_used_[i]) continue;
+    warnings.push_back(fmt::format("{}: the waiver '{}' matched nothing", waivers_[i].place, waivers_[i].reason));
+  }
+  return warnings;
+}
+
+std::vector<std::string> Rulebook::Expired() const {
+  std::vector<std::string> warnings;
+  for (const Waiver& waiver : waivers_) {
+    if (!waiver.expired) continue;
+    warnings.push_back(fmt::format("{}: the waiver '{}' expired on {}", waiver.place, waiver.reason, waiver.last_day));
   }
   return warnings;
 }

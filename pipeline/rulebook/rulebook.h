@@ -24,8 +24,11 @@ struct RuleEntry {
   std::string place;  // "rules.toml:12"
   std::string id;     // as rows name it
   Selector selector;
-  RuleChoice choice;
+  RuleChoice choice;  // only what the entry sets; the name may be empty
 };
+
+// What an entry's choice comes to where `base` would apply without it.
+RuleChoice Overlay(const RuleChoice& entry, const RuleChoice& base);
 
 struct Waiver {
   std::string place;
@@ -42,8 +45,9 @@ class Rulebook {
   // From any thread. The first entry that matches decides; without one, `otherwise` does.
   Ruling RulingFor(const Subject& subject, ElementType golden, ElementType tested, const RuleChoice& otherwise) const;
 
-  // Once all is compared: the entries and waivers that applied to nothing, and the waivers that have expired.
-  std::vector<std::string> Warnings() const;
+  // Warnings. The first is for when all is compared: it has the entries and waivers that applied to nothing.
+  std::vector<std::string> Unused() const;
+  std::vector<std::string> Expired() const;
 
   // Changes when the file does and when a waiver expires.
   uint64_t Fingerprint() const { return fingerprint_; }

@@ -92,16 +92,14 @@ void ReadSwitch(const toml::table& table, std::string_view key, std::optional<bo
 
 RuleChoice ChoiceIn(const toml::table& table, const RuleChoice& base) {
   const toml::node* named = table.get("rule");
-  std::string name = table.contains("ulp") ? "ulp" : base.name;
-  if (named != nullptr) name = TextAt(*named, "rule");
-  // The command line's tolerances were meant for its own rule.
-  RuleChoice choice = name == base.name ? base : RuleChoice{.name = name, .equal_nan = base.equal_nan};
+  RuleChoice choice{.name = table.contains("ulp") ? "ulp" : ""};
+  if (named != nullptr) choice.name = TextAt(*named, "rule");
   ReadTolerance(table, "rtol", choice.rtol);
   ReadTolerance(table, "atol", choice.atol);
   ReadTolerance(table, "ulp", choice.ulp);
   ReadSwitch(table, "equal_inf", choice.equal_inf);
   ReadSwitch(table, "equal_nan", choice.equal_nan);
-  if (const std::string why = ContradictionIn(choice); !why.empty())
+  if (const std::string why = ContradictionIn(Overlay(choice, base)); !why.empty())
     Mistake(named != nullptr ? *named : table, "{}", why);
   return choice;
 }

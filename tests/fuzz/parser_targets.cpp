@@ -118,7 +118,7 @@ void RulesFile(std::string_view input) {
   const auto rules = ParseRules(input, "rules.toml", {}, std::chrono::sys_days(std::chrono::days(20000)));
   if (!rules) return;
   (*rules)->RulingFor({.name = "layer3/x"}, ElementType::kFloat32, ElementType::kFloat16, {});
-  (*rules)->Warnings();
+  (*rules)->Unused();
 }
 
 void CaseJson(std::string_view input) {

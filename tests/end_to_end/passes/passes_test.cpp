@@ -48,6 +48,13 @@ class Passes : public ::testing::Test {
   SavedRun saved_{folder_};
 };
 
+TEST_F(Passes, AnEntryOfARulesFileKeepsTheTolerancesOfPasses) {
+  saved_.Add(kExpand, "before", "ADD", {{":datatype", "FP16"}}, {1, 1, 1, 1});
+  saved_.Add(kFold, "after", "ADD", {{":datatype", "FP16"}}, {1.005, 1.005, 1.005, 1.005});
+  folder_.Write("rules.toml", "[[rule]]\nequal_inf = true\n");
+  EXPECT_EQ(VerdictsOf(Run({"--rules", "rules.toml"})), (Verdicts{{"after", "FAIL"}}));
+}
+
 TEST_F(Passes, StandInReproducesTheRecordedReport) {
   folder_.Unpack("pypto/passes-g4.tar.gz");
   const std::string report = ScriptReport("InferParamIndex", "CodegenPreproc");
