@@ -90,6 +90,11 @@ std::string CanonicalPath(const std::string& path) {
 
 bool IsFolder(const std::string& path) { return IsFolderAt(AT_FDCWD, path.c_str()); }
 
+FolderId IdOfFolder(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? FolderId(status.st_dev, status.st_ino) : FolderId{};
+}
+
 bool PathExists(const std::string& path) {
   struct stat status {};
   return lstat(path.c_str(), &status) == 0;

@@ -42,6 +42,10 @@ std::string CanonicalPath(const std::string& path);
 bool IsFolder(const std::string& path);
 bool PathExists(const std::string& path);
 
+// The device and the inode, which are the same by whichever links a folder is reached. Zeros if it is not there.
+using FolderId = std::pair<uint64_t, uint64_t>;
+FolderId IdOfFolder(const std::string& path);
+
 // Sorted; none if `path` cannot be listed.
 std::vector<std::string> SubfolderNames(const std::string& path);
 

@@ -1,10 +1,7 @@
 #include "pipeline/diff/folder_walk.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <map>
-#include <optional>
 
 #include "formats/io/directory.h"
 
@@ -14,16 +11,9 @@ namespace {
 // Folders that link to each other can be reached on exponentially many paths.
 constexpr int kMostPathsToAFolder = 256;
 
-using FolderId = std::pair<dev_t, ino_t>;
-
-std::optional<FolderId> IdOfFolder(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? std::optional(FolderId(status.st_dev, status.st_ino)) : std::nullopt;
-}
-
 struct FolderWalker {
   const std::string& root;
-  std::optional<FolderId> skipped;
+  FolderId skipped;
   std::vector<std::string>& warnings;
   std::vector<WalkedFile> files;
   std::vector<FolderId> ancestors;
@@ -31,8 +21,8 @@ struct FolderWalker {
 
   void Enter(const std::string& relative) {
     const std::string path = JoinPath(root, relative);
-    const FolderId id = IdOfFolder(path).value_or(FolderId{});
-    if (id == skipped && !ancestors.empty()) return;
+    const FolderId id = IdOfFolder(path);
+    if (id == skipped && id != FolderId{} && !ancestors.empty()) return;
     if (std::find(ancestors.begin(), ancestors.end(), id) != ancestors.end()) {
       return warnings.push_back(path + ": a circular link to a folder above it is not followed");
     }

@@ -1,6 +1,5 @@
 #include "pipeline/nightly/run_search.h"
 
-#include <sys/stat.h>
 #include <tbb/concurrent_vector.h>
 #include <tbb/parallel_for_each.h>
 
@@ -11,18 +10,11 @@
 
 #include "formats/pypto/dump_name.h"
 #include "formats/pypto/index_file.h"
+#include "pipeline/cases/case_source.h"
 #include "pipeline/pypto/verify_source.h"
 
 namespace dumpdiff {
 namespace {
-
-using FolderId = std::pair<dev_t, ino_t>;
-
-FolderId IdOfFolder(const std::string& path) {
-  struct stat status {};
-  stat(path.c_str(), &status);
-  return {status.st_dev, status.st_ino};
-}
 
 struct FolderToSearch {
   std::string name;
@@ -55,7 +47,7 @@ class RootSearch {
     }
     if (!listed) run.error = listed.error().message;
     run.kind = !listed ? FoundRun::Kind::kUnreadable : is_pypto ? FoundRun::Kind::kPypto : FoundRun::Kind::kCase;
-    if (run.kind != FoundRun::Kind::kCase) found_.push_back(std::move(run));
+    if (run.kind != FoundRun::Kind::kCase || IsCaseFolder(files)) found_.push_back(std::move(run));
   }
 
   std::vector<FoundRun> TakeRuns() {
@@ -168,6 +160,8 @@ std::unique_ptr<Source> MakeRunSource(const FoundRun& run, const Baseline* basel
   const BaselineRun* before = baseline != nullptr ? baseline->Find(run.identity) : nullptr;
   if (run.kind == FoundRun::Kind::kUnreadable) {
     source = MakeOneRowSource(run.name, Verdict::kError, "cannot look for runs: " + run.error);
+  } else if (run.kind == FoundRun::Kind::kCase) {
+    source = MakeCaseSource(run.path, run.name);
   } else if (!run.layout.dump_folders.empty()) {
     source = MakeVerifySource(run.layout);
   } else if (before != nullptr && before->had_dumps) {

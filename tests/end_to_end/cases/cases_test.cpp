@@ -178,7 +178,7 @@ TEST_F(Cases, UnderAnotherJobACaseKeepsItsRuleAndGivesThePageAPicture) {
   std::vector<std::unique_ptr<Source>> sources;
   sources.push_back(MakeCaseSource(folder_ / (kRecorded + "bf16_low_precision"), "case"));
   const RunSummary run = RunFlow(std::move(sources), Judge({}, clock), {}, BrokenSource::kThrow).at(0);
-  EXPECT_THAT(run.first_failures.at(0).reason, HasSubstr("83 of 1024"));
+  EXPECT_THAT(run.groups.at("attn").example.reason, HasSubstr("83 of 1024"));
   EXPECT_THAT(run.pictures.at(0).png, ::testing::StartsWith("\x89PNG"));
   EXPECT_TRUE(IsCaseFolder({"notes.txt", "npu_out.safetensors"}));
   EXPECT_FALSE(IsCaseFolder({"q.txt", "k.txt", "npu_out.log"}));

@@ -105,6 +105,21 @@ TEST_F(SweepOfRuns, MergeRefusesMissingRepeatedMismatchedAndDamagedShardsByName)
   EXPECT_THAT(refusal({"s0", "later"}), HasSubstr("different runs"));
 }
 
+TEST_F(SweepOfRuns, TakesAccuracyCasesAndOnlyTheMergeSaysWhichRulesNoShardUsed) {
+  for (const char* side : {"cpu", "npu"}) {
+    dir_.Write(fmt::format("root/cases/one/{}_out.txt", side),
+               fmt::format("# shape: 1x1x1x2\n1\n{}\n", side[0] == 'c' ? 2 : 3));
+  }
+  dir_.Write("rules.toml",
+             "[[rule]]\nname = \"attn\"\natol = 0.5\n[[rule]]\nid = \"idle\"\nname = \"none\"\natol = 1\n");
+  for (const char* shard : {"0", "1"})
+    EXPECT_EQ(Sweep(shard, {"--shard", shard + std::string("/2"), "--rules", "rules.toml"}).err, "");
+  const Invocation merge = Dumpdiff(dir_, {"merge", "0", "1"});
+  const CsvRow row = merge.Results().Only("name", "attn");
+  EXPECT_EQ(std::tuple(row.at("run"), row.at("rule"), row.at("verdict")), std::tuple("cases/one", "fa-v1", "FAIL"));
+  EXPECT_THAT(merge.err, AllOf(HasSubstr("'idle' matched nothing"), ::testing::Not(HasSubstr("rules.toml:1:"))));
+}
+
 TEST(Shards, AreBalancedByBytes) {
   EXPECT_THAT(DealShards({10, 90, 30, 20, 40}, 2), ::testing::ElementsAre(0, 0, 1, 1, 1));
 }
