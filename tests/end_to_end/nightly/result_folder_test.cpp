@@ -77,7 +77,7 @@ TEST_F(Replacing, FilesOfOthersAreNeitherReplacedNorRemoved) {
   EXPECT_EQ(Dumpdiff(dir_, {"sweep", "bad", "--out", "old"}).status, 1);
   EXPECT_EQ(ReadWholeFile(dir_ / "old/notes.txt"), "mine");
   for (const std::string name : {"summary.json", "report.html", "junit.xml", "results.csv.zst"}) {
-    const std::string path = dir_.Write(name + "-folder/" + name, "mine");
+    const std::string path = dir_.Write(fmt::format("{0}-folder/{0}", name), "mine");
     EXPECT_THAT(Dumpdiff(dir_, {"sweep", "bad", "--out", ParentPath(path)}).err, HasSubstr("not written by dumpdiff"));
     EXPECT_EQ(ReadWholeFile(path), "mine");
   }

@@ -1,0 +1,43 @@
+// What users stored with a release must open in every later one. Never rewrite these archives; add one for a new
+// format.
+#include <gmock/gmock.h>
+
+#include "tests/support/test_run.h"
+
+namespace dumpdiff::testing {
+namespace {
+
+// The archive has two runs in root/, of which `bad` fails, rules.toml, and what verify and sweep made of them.
+class StoredFormat1 : public ::testing::Test {
+ protected:
+  StoredFormat1() { dir_.Unpack("stored/format-1.tar.gz"); }
+
+  TempDir dir_;
+};
+
+void ExpectNothingChanged(const Invocation& job) {
+  EXPECT_EQ(job.status, 0) << job.err;
+  EXPECT_GT(job.Count("fail"), 0);
+  EXPECT_EQ(job.Summary("/changes/still_failing"), job.Summary("/counts/fail"));
+  for (const std::string change : {"new_failure", "fixed", "drifted", "added", "vanished"}) {
+    EXPECT_EQ(job.Summary("/changes/" + change), "0") << change;
+  }
+}
+
+TEST_F(StoredFormat1, ResultsOfVerifyServeAsABaseline) {
+  ExpectNothingChanged(Dumpdiff(dir_, {"verify", "root/bad", "--baseline", "verified", "--fail-on", "new"}));
+}
+
+TEST_F(StoredFormat1, ShardsMergeAndTheResultServesAsABaselineUnderTheStoredRules) {
+  const Invocation merge = Dumpdiff(dir_, {"merge", "shard-0", "shard-1", "--out", "merged"});
+  EXPECT_EQ(merge.status, 1) << merge.err;
+  EXPECT_EQ(merge.Summary("/causes/0/symptom"), "scaled");
+  const Invocation sweep =
+      Dumpdiff(dir_, {"sweep", "root", "--rules", "rules.toml", "--baseline", "merged", "--fail-on", "new"});
+  ExpectNothingChanged(sweep);
+  EXPECT_GT(sweep.Count("waived"), 0);
+  EXPECT_EQ(sweep.Summary("/counts"), merge.Summary("/counts"));
+}
+
+}  // namespace
+}  // namespace dumpdiff::testing
