@@ -5,6 +5,7 @@ project(dumpdiff VERSION 0.1.0 LANGUAGES CXX
 option(DUMPDIFF_TESTS "Build the tests" OFF)
 option(DUMPDIFF_BENCHMARKS "Build the benchmarks" OFF)
 option(DUMPDIFF_WERROR "Treat compiler warnings as errors" OFF)
+option(DUMPDIFF_UNIT_PER_TARGET "In a unity build, compile each target as one unit: less work, for fewer cores" OFF)
 set(DUMPDIFF_PUBLIC_FIXTURES "" CACHE PATH "Folder of other projects' test files; tests that need them skip without it")
 
 if(NOT CMAKE_BUILD_TYPE)

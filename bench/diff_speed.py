@@ -2,34 +2,21 @@
 
 import argparse
 import os
-import resource
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from measure import Measured, Words, in_turns, measure
 
 MIB = 1 << 20
 
 
-def diff(program: str, folder: Path, golden: str, tested: str, status: int) -> tuple[float, float]:
-    """Seconds and peak MiB of one run, under a limit of 256 descriptors."""
-    def limit_descriptors() -> None:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-
-    # A process starts out with the peak of the one that forked it, so a small one does the measuring.
-    measure = ("import os, sys, time; start = time.perf_counter(); "
-               "_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0); "
-               "print(os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_maxrss / 1024)")
-    printed = subprocess.check_output([sys.executable, "-S", "-c", measure, program, "diff", golden, tested, "--quiet"],
-                                      cwd=folder, preexec_fn=limit_descriptors).split()
-    if int(printed[0]) != status:
-        raise SystemExit(f"diff {golden} {tested} exited with {int(printed[0])}, not {status}")
-    return float(printed[1]), float(printed[2])
+def diff(program: str, folder: Path, golden: str, tested: str, status: int) -> Measured:
+    return measure([program, "diff", golden, tested, "--quiet"], (status,), folder)
 
 
 def report_ratio(case: str, theirs: Callable[[], object], ours: Callable[[], float], repeats: int) -> None:
@@ -52,7 +39,7 @@ def npy_speed(program: str, folder: Path, scale: float, repeats: int) -> None:
     os.sync()
     report_ratio(case, lambda: np.testing.assert_allclose(np.load(folder / "t.npy"), np.load(folder / "g.npy"),
                                                           rtol=1.3e-6, atol=1e-5),
-                 lambda: diff(program, folder, "g.npy", "t.npy", 0)[0], repeats)
+                 lambda: diff(program, folder, "g.npy", "t.npy", 0).seconds, repeats)
 
 
 def text_speed(program: str, folder: Path, scale: float, repeats: int) -> None:
@@ -62,18 +49,33 @@ def text_speed(program: str, folder: Path, scale: float, repeats: int) -> None:
         (folder / name).write_text(f"# shape: {blocks}x{1 << 16}  total: {blocks << 16}\n" + block * blocks)
     report_ratio(f"two text tensors of {blocks << 16:,} values, against loadtxt alone",
                  lambda: [np.loadtxt(folder / name, np.float32) for name in ("g.txt", "t.txt")],
-                 lambda: diff(program, folder, "g.txt", "t.txt", 0)[0], repeats)
+                 lambda: diff(program, folder, "g.txt", "t.txt", 0).seconds, repeats)
 
 
 def memory(program: str, folder: Path, scale: float, _repeats: int) -> None:
+    open_memmap: Callable[..., np.memmap[Any, Any]] = np.lib.format.open_memmap
     shape = (int(16384 * scale), 32768)
-    np.lib.format.open_memmap(folder / "g.npy", "w+", "<i4", shape)
+    open_memmap(folder / "g.npy", "w+", "<i4", shape)
     for case, dtype, fortran in ("plain", "<i4", False), ("Fortran-order", "<i4", True), ("big-endian", ">i4", False):
-        tested = np.lib.format.open_memmap(folder / "t.npy", "w+", dtype, shape, fortran)
+        tested = open_memmap(folder / "t.npy", "w+", dtype, shape, fortran)
         tested[-1, -1] = 1
         tested.flush()
-        seconds, peak = diff(program, folder, "g.npy", "t.npy", 1)
-        print(f"{tested.nbytes / MIB:.0f} MiB of {case} int32, the last element wrong: {peak:.0f} MiB, {seconds:.1f} s")
+        run = diff(program, folder, "g.npy", "t.npy", 1)
+        print(f"{tested.nbytes / MIB:.0f} MiB of {case} int32, the last element wrong: {run}")
+
+
+def one_huge_pair(program: str, folder: Path, scale: float, repeats: int) -> None:
+    block = np.random.default_rng(0).standard_normal(16 * MIB, np.float32)
+    blocks = max(1, int(64 * scale))
+    for name, values in ("g.bin", block), ("t.bin", block * np.float32(1 + 2e-7)):
+        with open(folder / name, "wb") as file:
+            for _ in range(blocks):
+                values.tofile(file)
+    os.sync()
+    job: Words = [program, "diff", folder / "g.bin", folder / "t.bin", "--dtype", "float32", "--out", folder / "out"]
+    one, every = in_turns([[*job, "--threads", "1"], job], repeats)
+    print(f"one pair of {blocks * block.nbytes / MIB:.0f} MiB each: {every}, "
+          f"{one.seconds / every.seconds:.2f} times as fast as on one thread")
 
 
 def many_files(program: str, folder: Path, scale: float, _repeats: int) -> None:
@@ -84,12 +86,12 @@ def many_files(program: str, folder: Path, scale: float, _repeats: int) -> None:
             original = folder / f"{number}.npy"
             np.save(original, np.arange(16, dtype=np.float32))
         os.link(original, folder / f"g/tensor_{number}.npy")
-    seconds, peak = diff(program, folder, "g", "g", 0)
-    print(f"{count:,} files on each side with 256 descriptors: {peak:.0f} MiB, {seconds:.1f} s")
+    run = diff(program, folder, "g", "g", 0)
+    print(f"{count:,} files on each side with 256 descriptors: {run}")
 
 
 def main() -> None:
-    cases = {"npy": npy_speed, "text": text_speed, "memory": memory, "files": many_files}
+    cases = {"npy": npy_speed, "text": text_speed, "memory": memory, "huge": one_huge_pair, "files": many_files}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the dumpdiff executable")
     parser.add_argument("--case", action="append", choices=cases, help="default: all")

@@ -24,6 +24,9 @@ class Measured:
     seconds: float
     mib: float
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.mib:.0f} MiB"
+
 
 def measure(words: Words, statuses: Sequence[int] = (0,), folder: Path | None = None) -> Measured:
     """One run, under a limit of 256 descriptors."""

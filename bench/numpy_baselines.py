@@ -23,7 +23,7 @@ class Pair:
 
 
 def pairs_of(run: Path) -> list[Pair]:
-    """For simulated runs, whose index lists the operands in the order of their dumps and whose tiles do not overhang."""
+    """For simulated runs, whose index lists the operands in the order of their dumps, and whose tiles are whole."""
     index = next(run.glob("verify*/verify_graph_data_metainfo.csv"))
     goldens = []
     with index.open(newline="") as lines:

@@ -14,7 +14,7 @@ struct Operand {
   bool is_output = false;
   uint32_t index = 0;
 
-  auto operator<=>(const Operand&) const = default;
+  auto operator<=>(const Operand&) const = default;  // NOLINT(modernize-use-nullptr): it means the implied 0
 };
 
 // "input0"

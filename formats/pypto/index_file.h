@@ -14,6 +14,7 @@
 namespace dumpdiff {
 
 inline constexpr std::string_view kIndexFileName = "verify_graph_data_metainfo.csv";
+inline constexpr std::string_view kTensorGraphPhase = "tensor_graph";
 inline constexpr size_t kMaxIndexLineBytes = size_t{1} << 20;
 
 // In the order in which PyPTO writes them.

@@ -10,7 +10,6 @@
 namespace dumpdiff {
 namespace {
 
-using Json = nlohmann::json;
 using Parameters = CaseParameters;
 using ParameterField = std::variant<std::optional<int64_t> Parameters::*, std::optional<double> Parameters::*,
                                     std::optional<ElementType> Parameters::*, std::optional<Layout> Parameters::*,
@@ -61,28 +60,28 @@ int DepthOfField(T Parameters::* /*field*/) {
   return kListDepth<T>;
 }
 
-Status ReadValue(const Json& json, double& value) {
+Status ReadValue(const nlohmann::json& json, double& value) {
   if (!json.is_number()) return Fail("a number");
   value = json.get<double>();
   return {};
 }
 
 // Anything beyond the unlimited window counts as that, so sums of these cannot overflow.
-Status ReadValue(const Json& json, int64_t& value) {
+Status ReadValue(const nlohmann::json& json, int64_t& value) {
   double number = json.is_boolean() && json.get<bool>() ? 1 : 0;
   if ((!json.is_boolean() && !ReadValue(json, number)) || number != std::floor(number)) return Fail("a whole number");
   value = static_cast<int64_t>(std::clamp<double>(number, -kUnlimitedWindow, kUnlimitedWindow));
   return {};
 }
 
-Status ReadValue(const Json& json, ElementType& value) {
+Status ReadValue(const nlohmann::json& json, ElementType& value) {
   const std::optional<ElementType> type = json.is_string() ? ParseElementType(json.get<std::string>()) : std::nullopt;
   if (!type || !IsFloat(*type)) return Fail("a float type such as fp16, bf16 or fp32");
   value = *type;
   return {};
 }
 
-Status ReadValue(const Json& json, Layout& value) {
+Status ReadValue(const nlohmann::json& json, Layout& value) {
   const std::optional<Layout> layout = json.is_string() ? ParseLayout(json.get<std::string>()) : std::nullopt;
   if (!layout) return Fail("BNSD, BSND, BSH, SBH, TND, PA_BNBD, PA_BBND or PA_NZ");
   value = *layout;
@@ -90,14 +89,14 @@ Status ReadValue(const Json& json, Layout& value) {
 }
 
 template <typename T>
-Status ReadValue(const Json& json, std::optional<T>& value) {
+Status ReadValue(const nlohmann::json& json, std::optional<T>& value) {
   return ReadValue(json, value.emplace());
 }
 
 template <typename T>
-Status ReadValue(const Json& json, std::vector<T>& values) {
+Status ReadValue(const nlohmann::json& json, std::vector<T>& values) {
   if (!json.is_array()) return Fail("a list");
-  for (const Json& item : json) {
+  for (const nlohmann::json& item : json) {
     if (Status read = ReadValue(item, values.emplace_back()); !read)
       return Fail("a list, each item {}", read.error().message);
   }
@@ -105,8 +104,8 @@ Status ReadValue(const Json& json, std::vector<T>& values) {
 }
 
 // The harness's case modules wrap every value in a list, and files copied from them may still do so.
-const Json& Unwrapped(const Json& json, int depth) {
-  const Json* inner = &json;
+const nlohmann::json& Unwrapped(const nlohmann::json& json, int depth) {
+  const nlohmann::json* inner = &json;
   for (int level = 0; level <= depth; ++level) {
     if (!inner->is_array() || inner->empty()) return json;
     inner = &inner->front();
@@ -122,10 +121,10 @@ int ParameterDepth(std::string_view name) {
 }
 
 Result<CaseParameters> ParseCaseParameters(std::string_view json) {
-  Json members;
+  nlohmann::json members;
   try {
-    members = Json::parse(json, nullptr, true, true);
-  } catch (const Json::exception& error) {
+    members = nlohmann::json::parse(json, nullptr, true, true);
+  } catch (const nlohmann::json::exception& error) {
     std::string_view message = error.what();
     TakeUntil(' ', message);  // the library's code for it
     return Fail("{}", message.substr(0, 300));
@@ -134,7 +133,7 @@ Result<CaseParameters> ParseCaseParameters(std::string_view json) {
   CaseParameters parameters;
   for (const auto& member : members.items()) {
     const ParameterField* field = FieldNamed(member.key());
-    const Json& value = Unwrapped(member.value(), ParameterDepth(member.key()));
+    const nlohmann::json& value = Unwrapped(member.value(), ParameterDepth(member.key()));
     if (value.is_null() || member.key() == kWrittenBy) continue;
     if (field == nullptr) {
       parameters.unknown_names.push_back(member.key());

@@ -191,6 +191,7 @@ class DemoNetwork {
     DemoTensor& output = *stage.output;
     const Box box = Intersection(DeclaredBox(output, DemoPart::kTile, step, tile), Box::Whole(output.shape));
     std::vector<Values> values;
+    values.reserve(inputs.size());
     for (const SimulatedOperand& input : inputs) {
       values.push_back(
           ValuesOf((on_device ? input.device : input.golden)->Slice(Box::Whole(input.golden->view.shape)).view));

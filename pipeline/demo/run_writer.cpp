@@ -10,7 +10,6 @@ namespace dumpdiff {
 namespace {
 
 constexpr std::string_view kCodegenPhase = "Pass_37_CodegenPreproc";
-constexpr std::string_view kTensorGraphPhase = "tensor_graph";
 constexpr uint64_t kSimulatedRootHash = 7301946458121530411;
 constexpr uint64_t kNanosecondsPerTick = 20;
 

@@ -43,7 +43,7 @@ Cause CauseAt(const Row& row) {
 }
 
 std::string HeadlineOf(const Cause& cause) {
-  const std::string symptom = cause.symptom == NameOf(Symptom::kUnknown) ? "unknown symptom" : cause.symptom;
+  std::string symptom = cause.symptom == NameOf(Symptom::kUnknown) ? "unknown symptom" : cause.symptom;
   if (cause.func_hash.empty()) return symptom;
   const std::string kernel = "kernel " + cause.func_hash + (cause.opcode.empty() ? "" : " (" + cause.opcode + ")");
   if (cause.role == NameOf(Role::kOverwritten))

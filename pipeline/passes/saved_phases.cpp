@@ -15,8 +15,6 @@ namespace {
 
 using Column = IndexColumn;
 
-constexpr std::string_view kTensorGraphPhase = "tensor_graph";
-
 struct IndexSection {
   std::map<std::string_view, std::vector<Operation>> by_phase;
   std::bitset<kIndexColumnCount> has_empty_cell;

@@ -9,14 +9,6 @@
 #include "pipeline/pypto/golden_catalog.h"
 
 namespace dumpdiff {
-namespace {
-
-// A result within a call, which a later COPY_OUT may name as its input.
-struct ProducedFile {
-  size_t name_hash;
-  const PyptoType* type;
-  std::string_view opcode;
-};
 
 // Gives each distinct text a number.
 class TextNumbers {
@@ -37,13 +29,22 @@ class TextNumbers {
   uint32_t last_ = 0;
 };
 
+namespace {
+
+// A result within a call, which a later COPY_OUT may name as its input.
+struct ProducedFile {
+  size_t name_hash;
+  const PyptoType* type;
+  std::string_view opcode;
+};
+
 // The goldens of one section. Their phases and loops are numbered within it.
 class SectionGoldens {
  public:
   Status Add(const IndexRow& row) {
     const std::string_view phase = row[IndexColumn::kPhase];
     if (row[IndexColumn::kRawMagic].empty()) return {};
-    if (phase.find("tensor_graph") != std::string_view::npos)
+    if (phase.find(kTensorGraphPhase) != std::string_view::npos)
       return AddGolden(row, IndexColumn::kRawMagic, false, whole);
     if (phase.find("_CodegenPreproc") == std::string_view::npos || row[IndexColumn::kCallop].empty()) return {};
     const std::string_view opcode = row[IndexColumn::kOpcode];

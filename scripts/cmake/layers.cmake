@@ -3,7 +3,8 @@
 add_library(dumpdiff_options INTERFACE)
 # Without -ffp-contract=off, fused multiply-adds would move verdicts at the threshold between processors.
 target_compile_options(dumpdiff_options INTERFACE
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${DUMPDIFF_WERROR}>:-Werror>)
+  -Wall -Wextra -Wshadow -Wold-style-cast -Wno-missing-field-initializers -ffp-contract=off
+  $<$<BOOL:${DUMPDIFF_WERROR}>:-Werror>)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   target_compile_options(dumpdiff_options INTERFACE -Wno-psabi)  # notes on how GCC before 10.1 passed a std::pair
 endif()
@@ -27,6 +28,9 @@ function(dumpdiff_add_sources target)
   foreach(folder ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
     string(MAKE_C_IDENTIFIER ${folder} group)
+    if(DUMPDIFF_UNIT_PER_TARGET)
+      set(group all)
+    endif()
     target_sources(${target} PRIVATE ${sources})
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
     file(GLOB needs CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/folder.cmake)

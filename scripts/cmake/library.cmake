@@ -5,7 +5,7 @@ option(DUMPDIFF_PYTHON "Build the Python package into python/ of the build folde
 
 # Nothing refers to the public functions, so the linker would not take their objects from the archive.
 add_library(dumpdiff_library SHARED
-  "$<FILTER:$<TARGET_OBJECTS:dumpdiff_pipeline>,INCLUDE,/(library/|unity_library_)[^/]*$>")
+  "$<FILTER:$<TARGET_OBJECTS:dumpdiff_pipeline>,INCLUDE,/(library/|unity_library_|unity_all_)[^/]*$>")
 add_library(dumpdiff::dumpdiff ALIAS dumpdiff_library)
 set(public_folder ${PROJECT_SOURCE_DIR}/pipeline/library)
 set_target_properties(dumpdiff_library PROPERTIES

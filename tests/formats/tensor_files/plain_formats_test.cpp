@@ -12,9 +12,9 @@ TEST(Npy, ReadsEveryOrderAndRank) {
             "uint16[2,3] 1 2 3 4 5 256");
   const std::string header = "{\"shape\":(1,),\"fortran_order\":False,\"descr\":\"|b1\"}\n";
   for (const char version : {'\2', '\3'}) {
-    const std::string start = std::string("\x93NUMPY") + version + '\0';
-    EXPECT_EQ(ReadOne("a.npy", start + Packed<uint32_t>({static_cast<uint32_t>(header.size())}) + header + '\1'),
-              "bool[1] 1");
+    const std::string start =
+        std::string("\x93NUMPY") + version + '\0' + Packed<uint32_t>({static_cast<uint32_t>(header.size())});
+    EXPECT_EQ(ReadOne("a.npy", start + header + '\1'), "bool[1] 1");
   }
 }
 

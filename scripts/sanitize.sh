@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs the tests under ASan and UBSan, or with the argument `thread` under TSan. Further arguments go to cmake.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+sanitizers=address,undefined
+if [[ ${1:-} == thread ]]; then
+  sanitizers=thread
+  shift
+fi
+folder=build-${sanitizers%%,*}
+
+scripts/install-packages.sh build test
+cmake -B "$folder" -G Ninja -DCMAKE_UNITY_BUILD=ON -DDUMPDIFF_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize --log-level=WARNING \
+  -DDUMPDIFF_UNIT_PER_TARGET=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+  -DCMAKE_CXX_FLAGS_SANITIZE="-O0 -fsanitize=$sanitizers -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" "$@"
+cmake --build "$folder" --parallel "$(nproc)"
+# The sanitizers' own status is 1, which a test could take for a failing tensor.
+export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure
