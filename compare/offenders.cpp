@@ -42,6 +42,12 @@ void ForEachOffender(const TensorView& golden, const TensorView& tested, const R
   });
 }
 
+// No element with a difference up to this is over a limit.
+double HarmlessError(const ElementTest& test) {
+  const bool in_float64 = test.formula == Formula::kMeanScaled || test.formula == Formula::kGoldenScaled;
+  return in_float64 ? std::min(test.atol, test.atol * test.hard_factor + test.hard_offset) : 0;
+}
+
 double Badness(const Offender& offender) {
   const auto error = static_cast<double>(offender.error);
   return std::isnan(error) ? HUGE_VAL : error;
@@ -58,7 +64,7 @@ std::vector<Offender> FirstOffenders(const TensorView& golden, const TensorView&
   std::vector<Offender> offenders;
   if (limit == 0) return offenders;
   offenders.reserve(limit);
-  ForEachOffender(golden, tested, rule, statistics, kind, 0, [&](const Offender& offender) {
+  ForEachOffender(golden, tested, rule, statistics, kind, HarmlessError(rule.test), [&](const Offender& offender) {
     offenders.push_back(offender);
     return offenders.size() < limit;
   });
@@ -71,7 +77,7 @@ std::vector<Offender> WorstOffenders(const TensorView& golden, const TensorView&
   if (limit == 0) return worst;
   const bool error_is_difference =
       rule.test.formula == Formula::kMeanScaled || rule.test.formula == Formula::kGoldenScaled;
-  double least_kept = 0;
+  double least_kept = HarmlessError(rule.test);
   ForEachOffender(golden, tested, rule, statistics, OffenceKind::kAny, least_kept, [&](const Offender& offender) {
     const auto worse = [](const Offender& a, const Offender& b) { return Badness(a) > Badness(b); };
     if (worst.size() == limit && !worse(offender, worst.back())) return true;

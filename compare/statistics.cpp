@@ -14,6 +14,18 @@ std::optional<double> MeanOf(Wide sum, int64_t count) {
   return static_cast<double>(sum / count);
 }
 
+constexpr size_t kFew = 8;
+
+// Each value sinks to its place by minima and maxima, because a sort would mispredict most of its branches.
+std::array<double, kFew> FewLargest(const std::vector<double>& values) {
+  std::array<double, kFew> largest{};
+  for (const double value : values) {
+    for (size_t i = kFew - 1; i > 0; --i) largest[i] = std::max(largest[i], std::min(largest[i - 1], value));
+    largest[0] = std::max(largest[0], value);
+  }
+  return largest;
+}
+
 }  // namespace
 
 void SideTotals::Merge(const SideTotals& other) {
@@ -80,7 +92,11 @@ std::optional<double> TopValues::Mean(size_t k, int64_t population) const {
   const int64_t count = std::min(static_cast<int64_t>(k), population);
   if (values_.size() <= k) return MeanOf(std::accumulate(values_.begin(), values_.end(), Wide{0}), count);
   std::array<double, kKept> largest;
-  std::partial_sort_copy(values_.begin(), values_.end(), largest.begin(), largest.begin() + k, std::greater<>());
+  if (k == kFew) {
+    std::copy_n(FewLargest(values_).begin(), k, largest.begin());
+  } else {
+    std::partial_sort_copy(values_.begin(), values_.end(), largest.begin(), largest.begin() + k, std::greater<>());
+  }
   return MeanOf(std::accumulate(largest.begin(), largest.begin() + k, Wide{0}), count);
 }
 
@@ -92,8 +108,8 @@ void Statistics::Merge(const Statistics& other) {
 
 Figures Statistics::Summarize() const {
   const int64_t with_relative_error = FinitePairs() == both_zero ? both_zero : FinitePairs() - both_zero;
-  return {*this, top_abs.Mean(8, FinitePairs()), top_abs.Mean(100, FinitePairs()),
-          top_relative.Mean(8, with_relative_error), top_relative.Mean(100, with_relative_error)};
+  return {*this, top_abs.Mean(kFew, FinitePairs()), top_abs.Mean(100, FinitePairs()),
+          top_relative.Mean(kFew, with_relative_error), top_relative.Mean(100, with_relative_error)};
 }
 
 }  // namespace dumpdiff

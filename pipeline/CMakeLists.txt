@@ -24,3 +24,8 @@ target_compile_options(dumpdiff PRIVATE $<$<CONFIG:Release>:-O1>)
 # The fuzzers link the commands without it.
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(dumpdiff PRIVATE dumpdiff_pipeline CLI11::CLI11 nlohmann_json::nlohmann_json TBB::tbb)
+# Saves a tenth of the time on small tiles. The sanitizers bring their own allocator.
+find_package(mimalloc QUIET)
+if(mimalloc_FOUND)
+  target_link_libraries(dumpdiff PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:mimalloc>)
+endif()

@@ -15,6 +15,7 @@ dependencies:
   - fmt
   - libhwy
   - libpng
+  - mimalloc
   - nlohmann_json
   - simdjson
   - tbb-devel

@@ -29,7 +29,7 @@ class LaneKernel {
   // value or one out of range.
   bool TryAdd(const PairBlock& block) {
     const Groups<T> groups(block.count);
-    const Side golden = MeasureSide(block.golden_type, block.golden, groups, golden_.data());
+    const Side golden = MeasureSide(block.golden_type, block.golden, groups, golden_.data(), block.tested);
     if (!golden.FitsLanes(block.golden_type) || !limits_.Usable()) return false;
     if (block.golden_type == block.tested_type &&
         (block.golden == block.tested ||
@@ -39,7 +39,7 @@ class LaneKernel {
       statistics_.dot += golden.squares;
       return true;
     }
-    const Side tested = MeasureSide(block.tested_type, block.tested, groups, tested_.data());
+    const Side tested = MeasureSide(block.tested_type, block.tested, groups, tested_.data(), block.golden);
     if (!tested.FitsLanes(block.tested_type) || !TryAddErrors(groups)) return false;
     AddSides(golden, tested, block.count);
     return true;
@@ -70,8 +70,17 @@ class LaneKernel {
     SideTotals AsTotals(size_t count) const { return {min, max, sum, abs_sum, static_cast<int64_t>(count), zeros}; }
   };
 
+  // Lets the memory work during the arithmetic. A prefetch past the end of a tensor does no harm.
+  static HWY_INLINE void PrefetchNextBlock(const std::byte* own, const std::byte* other, size_t at, size_t bytes,
+                                           size_t block) {
+    for (size_t line = 0; line < bytes; line += 64) {
+      __builtin_prefetch(own + block + at + line, 0, 2);
+      __builtin_prefetch(other + block + at + line, 0, 2);
+    }
+  }
+
   template <class Loader>
-  static Side MeasureLoaded(const std::byte* elements, const Groups<T>& groups, T* values) {
+  static Side MeasureLoaded(const std::byte* elements, const Groups<T>& groups, T* values, const std::byte* other) {
     const Tag<T> d;
     const size_t lanes = hn::Lanes(d);
     const size_t count = groups.count;
@@ -88,6 +97,7 @@ class LaneKernel {
       Vector<T> square_sum = sum;
       // Two vectors a turn halve the chain of dependent additions.
       for (const size_t end = std::min(i + groups.size, count); i < end; i += 2 * lanes) {
+        PrefetchNextBlock(elements, other, i * Loader::kBytes, 2 * lanes * Loader::kBytes, count * Loader::kBytes);
         const Vector<T> first = Loader::Load(elements, i);
         const Vector<T> second = Loader::Load(elements, i + lanes);
         hn::Store(first, d, values + i);
@@ -109,16 +119,17 @@ class LaneKernel {
   }
 
   // Leaves the decoded elements in `values`.
-  static Side MeasureSide(ElementType type, const std::byte* elements, const Groups<T>& groups, T* values) {
+  static Side MeasureSide(ElementType type, const std::byte* elements, const Groups<T>& groups, T* values,
+                          const std::byte* other) {
     if constexpr (sizeof(T) == 4) {
-      if (type == ElementType::kFloat16) return MeasureLoaded<Float16Loader>(elements, groups, values);
-      if (type == ElementType::kBFloat16) return MeasureLoaded<BFloat16Loader>(elements, groups, values);
+      if (type == ElementType::kFloat16) return MeasureLoaded<Float16Loader>(elements, groups, values, other);
+      if (type == ElementType::kBFloat16) return MeasureLoaded<BFloat16Loader>(elements, groups, values, other);
     }
     if (type != (sizeof(T) == 4 ? ElementType::kFloat32 : ElementType::kFloat64)) {
       DecodeElements(type, elements, groups.count, values);
       elements = reinterpret_cast<const std::byte*>(values);
     }
-    return MeasureLoaded<NativeLoader<T>>(elements, groups, values);
+    return MeasureLoaded<NativeLoader<T>>(elements, groups, values, other);
   }
 
   void AddSides(const Side& golden, const Side& tested, size_t count) {

@@ -63,6 +63,7 @@ HWY_INLINE double SumWide(const T* values, size_t count) {
 
 template <typename T>
 struct NativeLoader {
+  static constexpr size_t kBytes = sizeof(T);
   static HWY_INLINE Vector<T> Load(const std::byte* elements, size_t index) {
     return hn::LoadU(Tag<T>(), reinterpret_cast<const T*>(elements) + index);
   }
@@ -74,12 +75,14 @@ HWY_INLINE hn::Vec<hn::Rebind<uint32_t, Tag<float>>> Load16BitCodes(const std::b
 }
 
 struct BFloat16Loader {
+  static constexpr size_t kBytes = 2;
   static HWY_INLINE Vector<float> Load(const std::byte* elements, size_t index) {
     return hn::BitCast(Tag<float>(), hn::ShiftLeft<16>(Load16BitCodes(elements, index)));
   }
 };
 
 struct Float16Loader {
+  static constexpr size_t kBytes = 2;
   static HWY_INLINE Vector<float> Load(const std::byte* elements, size_t index) {
     const Tag<float> d;
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)

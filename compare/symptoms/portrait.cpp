@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <map>
+#include <numbers>
+#include <numeric>
 
 #include "compare/symptoms/evidence.h"
 #include "compare/value_walk.h"
@@ -17,6 +18,23 @@ constexpr int64_t kMostPictured = int64_t{1} << 18;
 constexpr int64_t kMostCellsAcross = 128;
 constexpr size_t kWorstListed = 10;
 constexpr int kMostDecades = 12;
+
+// Of float64, from 1e-324 on.
+constexpr int kLeastDecade = -324;
+constexpr int kDecades = 633;
+
+// The binary exponent leaves two decades to choose from, which is several times faster than a logarithm.
+size_t DecadeIndexOf(double positive) {
+  static const std::array<double, kDecades + 1> kStarts = [] {
+    std::array<double, kDecades + 1> starts{};
+    for (int i = 0; i <= kDecades; ++i) starts[i] = std::pow(10.0, kLeastDecade + i);
+    return starts;
+  }();
+  const auto field = static_cast<int>(std::bit_cast<uint64_t>(positive) >> 52);
+  const int exponent = field > 0 ? field - 1023 : std::ilogb(positive);
+  const auto index = static_cast<size_t>(exponent * (std::numbers::ln2 / std::numbers::ln10) - kLeastDecade);
+  return index + (positive >= kStarts[index + 1] ? 1 : 0);
+}
 
 struct PicturedElement {
   double golden = 0;
@@ -92,12 +110,14 @@ class PortraitPainter {
     portrait_.golden = Painted(cells_, &PicturedElement::golden, values);
     portrait_.tested = Painted(cells_, &PicturedElement::tested, values);
     portrait_.error = Painted(cells_, &PicturedElement::error, errors);
-    if (!decades_.empty()) {
-      portrait_.least_decade = std::max(decades_.begin()->first, decades_.rbegin()->first - kMostDecades + 1);
-      portrait_.decades.resize(decades_.rbegin()->first - portrait_.least_decade + 1);
-    }
-    for (const auto& [decade, count] : decades_) {
-      portrait_.decades[std::max<int64_t>(decade - portrait_.least_decade, 0)] += count;
+    const auto used = [](int64_t count) { return count > 0; };
+    const auto first = std::find_if(decades_.begin(), decades_.end(), used) - decades_.begin();
+    const auto end = decades_.rend() - std::find_if(decades_.rbegin(), decades_.rend(), used);
+    if (first < end) {
+      const auto least = std::max(first, end - kMostDecades);
+      portrait_.least_decade = least + kLeastDecade;
+      portrait_.decades.assign(decades_.begin() + least, decades_.begin() + end);
+      portrait_.decades[0] += std::reduce(decades_.begin(), decades_.begin() + least);
     }
     for (const PicturedElement& element : worst_) {
       Shape at = CoordinatesOf(element.index, portrait_.part.extent);
@@ -127,8 +147,7 @@ class PortraitPainter {
       ++portrait_.equal;
       return;
     }
-    ++(std::isinf(element.error) ? portrait_.nonfinite
-                                 : decades_[static_cast<int>(std::floor(std::log10(element.error)))]);
+    ++(std::isinf(element.error) ? portrait_.nonfinite : decades_[DecadeIndexOf(element.error)]);
     if (worst_.size() == kWorstListed && element.error <= worst_.back().error) return;
     const auto worse = [](const PicturedElement& a, const PicturedElement& b) { return a.error > b.error; };
     worst_.insert(std::upper_bound(worst_.begin(), worst_.end(), element, worse), element);
@@ -139,7 +158,7 @@ class PortraitPainter {
   int64_t width_;
   int64_t height_;
   std::vector<PicturedElement> cells_;
-  std::map<int, int64_t> decades_;
+  std::array<int64_t, kDecades> decades_{};
   std::vector<PicturedElement> worst_;
 };
 

@@ -1,6 +1,8 @@
 #include "formats/core/shape.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <utility>
 
 namespace dumpdiff {
@@ -46,7 +48,8 @@ std::string ShapeText(const Shape& shape) {
   std::string text = "[";
   for (const int64_t extent : shape) {
     if (text.size() > 1) text += ',';
-    text += std::to_string(extent);
+    std::array<char, 20> digits;
+    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), extent).ptr);
   }
   return text += ']';
 }

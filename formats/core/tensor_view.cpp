@@ -42,6 +42,13 @@ void GatherWords(const std::byte* from, int64_t stride, int64_t count, std::byte
   for (int64_t i = 0; i < count; ++i) StoreAt(to + i * sizeof(Word), LoadAt<Word>(from + i * stride * sizeof(Word)));
 }
 
+// The rows of a tile in a large tensor are too short for the processor to see them coming.
+constexpr int64_t kRunsAhead = 4;
+
+void PrefetchRun(const std::byte* run, size_t bytes) {
+  for (size_t at = 0; at < std::min<size_t>(bytes, 512); at += 64) __builtin_prefetch(run + at);
+}
+
 void GatherRun(const std::byte* from, int64_t stride, int64_t count, size_t bytes, std::byte* to) {
   if (stride == 1) {
     std::memcpy(to, from, count * bytes);
@@ -97,9 +104,18 @@ const std::byte* TensorView::Read(int64_t flat_index, int64_t count, std::byte* 
   int64_t left_in_run = run.length - flat_index % run.length;
   if (run.stride == 1 && count <= left_in_run) return Element(flat_index);
   const size_t bytes = BytesOf(type);
-  for (int64_t done = 0; done < count; done += left_in_run, left_in_run = run.length) {
-    GatherRun(Element(flat_index + done), run.stride, std::min(left_in_run, count - done), bytes,
-              buffer + done * bytes);
+  // The next run mostly lies one step further along the axis outside the runs, which spares the divisions.
+  const int64_t runs_in_line = run.first_axis > 0 ? shape[run.first_axis - 1] : 1;
+  const int64_t step = run.first_axis > 0 ? strides[run.first_axis - 1] * static_cast<int64_t>(bytes) : 0;
+  for (int64_t done = 0; done < count;) {
+    const int64_t number = (flat_index + done) / run.length;
+    const std::byte* first = Element(number * run.length);
+    const int64_t runs = runs_in_line - number % runs_in_line;
+    for (int64_t i = 0; i < runs && done < count; ++i, done += left_in_run, left_in_run = run.length) {
+      if (run.stride == 1 && i + kRunsAhead < runs) PrefetchRun(first + (i + kRunsAhead) * step, run.length * bytes);
+      GatherRun(first + i * step + (run.length - left_in_run) * run.stride * bytes, run.stride,
+                std::min(left_in_run, count - done), bytes, buffer + done * bytes);
+    }
   }
   return buffer;
 }

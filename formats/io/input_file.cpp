@@ -20,9 +20,10 @@ struct OpenedFile {
   struct stat status {};
 };
 
+constexpr int kInputFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY;  // opening a pipe must not wait for a writer
+
 Result<OpenedFile> OpenRegular(const Directory& directory, const std::string& name) {
-  // O_NONBLOCK: opening a pipe must not wait for a writer.
-  OpenedFile file{directory.OpenFile(name, O_RDONLY | O_NONBLOCK | O_NOCTTY)};
+  OpenedFile file{directory.OpenFile(name, kInputFlags)};
   if (file.descriptor.Get() < 0 || fstat(file.descriptor.Get(), &file.status) != 0) {
     const int code = errno;
     return SystemFailure(directory.PathOf(name), code);
@@ -43,11 +44,11 @@ Status ReadFully(const OpenedFile& file, void* buffer, size_t size) {
 
 class BufferedFile : public InputFile {
  public:
-  // The buffer is left uninitialised: clearing it would cost as much as the read.
-  explicit BufferedFile(size_t size) : buffer_(std::allocator<std::byte>().allocate(size)) {
+  // The buffer has a byte to spare, and is left uninitialised: clearing it would cost as much as the read.
+  explicit BufferedFile(size_t size) : buffer_(std::allocator<std::byte>().allocate(size + 1)) {
     content_ = {buffer_, size};
   }
-  ~BufferedFile() override { std::allocator<std::byte>().deallocate(buffer_, content_.size()); }
+  ~BufferedFile() override { std::allocator<std::byte>().deallocate(buffer_, content_.size() + 1); }
   BufferedFile(const BufferedFile&) = delete;
   BufferedFile& operator=(const BufferedFile&) = delete;
 
@@ -56,6 +57,13 @@ class BufferedFile : public InputFile {
  private:
   std::byte* buffer_;
 };
+
+// Null unless the file has just that size. Unlike read, pread takes nothing out of a pipe.
+std::shared_ptr<const InputFile> ReadOfSize(const Directory& directory, const std::string& name, size_t size) {
+  const Descriptor file = directory.OpenFile(name, kInputFlags);
+  auto buffered = std::make_shared<BufferedFile>(size);
+  return std::cmp_equal(pread(file.Get(), buffered->Buffer(), size + 1, 0), size) ? buffered : nullptr;
+}
 
 class MappedFile : public InputFile {
  public:
@@ -122,6 +130,9 @@ Result<std::shared_ptr<const InputFile>> InputFile::Open(const std::string& path
 
 Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& directory, const std::string& name,
                                                          const IoPolicy& policy) {
+  if (policy.expected_size > 0 && policy.expected_size <= policy.read_limit) {
+    if (auto file = ReadOfSize(directory, name, policy.expected_size)) return file;
+  }
   const Result<OpenedFile> file = OpenRegular(directory, name);
   if (!file) return Forward(file);
   const auto size = static_cast<size_t>(file->status.st_size);

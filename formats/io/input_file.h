@@ -13,6 +13,8 @@ struct IoPolicy {
   size_t read_limit = size_t{256} << 10;
   // Mapped files up to this size stay resident while they are open; larger ones only a window at a time.
   size_t resident_limit = size_t{4} << 20;
+  // Where the size is known beforehand, a small file is read without asking for it.
+  size_t expected_size = 0;
 };
 
 // The bytes of a regular file, read-only. It holds no descriptor. If a mapped file is cut short, reading goes on with

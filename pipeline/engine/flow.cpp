@@ -68,7 +68,7 @@ class FlowSteps {
       plan = run->source->Prepare(judge_, run->summary);
     }
     run->plan = *plan;
-    run->collector.emplace(judge_, identity, baseline_, run->summary);
+    run->collector.emplace(judge_, identity, baseline_, plan->items, run->summary);
     return run;
   }
 
@@ -90,6 +90,7 @@ class FlowSteps {
     }
     const StageClock::Scope formatting(judge_.Clock(), Stage::kFormat);
     for (Row& row : batch.rows) {
+      batch.run->collector->BeginKey(row);
       if (judge_.Selects(row.name)) batch.mismatch_lines += TakeMismatchLines(batch.run->summary.name, row);
     }
   }

@@ -24,14 +24,14 @@ std::string DateOf(const std::vector<ChosenInput>& inputs) {
 
 }  // namespace
 
-RunCollector::RunCollector(const Judge& judge, const std::string& identity, const Baseline* baseline,
+RunCollector::RunCollector(const Judge& judge, const std::string& identity, const Baseline* baseline, size_t items,
                            RunSummary& summary)
     : judge_(judge), summary_(summary), key_prefix_(identity + '|') {
+  key_repeats_.reserve(items);
   if (baseline != nullptr) tracker_.emplace(*baseline, identity, DateOf(summary.inputs));
 }
 
-void RunCollector::CompleteKey(Row& row) {
-  row.key.insert(0, key_prefix_);
+void RunCollector::NumberKey(Row& row) {
   const uint32_t count = ++key_repeats_[std::hash<std::string>()(row.key)];
   if (count > 1) row.key.append("#").append(std::to_string(count));
 }
@@ -39,7 +39,7 @@ void RunCollector::CompleteKey(Row& row) {
 void RunCollector::Add(std::vector<Row> rows, const std::string& mismatch_lines) {
   page_.mismatch_lines += mismatch_lines;
   for (Row& row : rows) {
-    CompleteKey(row);
+    NumberKey(row);
     if (row.IsWrong() || row.HasOutliers()) {
       held_.push_back(std::move(row));
     } else if (Admit(row)) {
@@ -62,7 +62,8 @@ void RunCollector::Finish(Source& source) {
   const size_t held_before = held_.size();
   source.Finish(judge_, held_, summary_);
   for (size_t i = held_before; i < held_.size(); ++i) {
-    CompleteKey(held_[i]);
+    BeginKey(held_[i]);
+    NumberKey(held_[i]);
     if (judge_.Selects(held_[i].name)) page_.mismatch_lines += TakeMismatchLines(summary_.name, held_[i]);
   }
   std::erase_if(held_, [&](const Row& row) { return !judge_.Selects(row.name); });

@@ -20,15 +20,18 @@ struct Page {
 class RunCollector {
  public:
   // `baseline` may be null.
-  RunCollector(const Judge& judge, const std::string& identity, const Baseline* baseline, RunSummary& summary);
+  RunCollector(const Judge& judge, const std::string& identity, const Baseline* baseline, size_t items,
+               RunSummary& summary);
 
+  // For each row before it is added; on any thread.
+  void BeginKey(Row& row) const { row.key.insert(0, key_prefix_); }
   void Add(std::vector<Row> rows, const std::string& mismatch_lines);
   // Lets the source finish, and releases the held rows.
   void Finish(Source& source);
   std::vector<Page> TakeFullPages() { return std::exchange(full_pages_, {}); }
 
  private:
-  void CompleteKey(Row& row);
+  void NumberKey(Row& row);
   // Returns whether the row is to be reported.
   bool Admit(Row& row);
   void FindCauses(Source& source);

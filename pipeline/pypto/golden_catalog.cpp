@@ -20,15 +20,17 @@ const Golden* GoldenCatalog::WholeTensor(int32_t raw_magic, const Loops& loops) 
   return agreeing;
 }
 
-Result<Tensor> GoldenCatalog::Open(const Golden& golden, const IoPolicy& policy, uint64_t& bytes_read) const {
+Result<Tensor> GoldenCatalog::Open(const Golden& golden, IoPolicy policy, uint64_t& bytes_read) const {
   if (!IsPlainFileName(golden.file)) return Fail("the index names '{}', which lies outside its folder", golden.file);
   if (golden.type == nullptr || !golden.type->element) {
     return Fail("{}: row {} of the index gives no type that can be decoded", PathOf(golden), golden.number);
   }
+  const Shape shape = golden.ValidShape();
+  policy.expected_size = CheckedElementCount(shape).value_or(0) * golden.type->StoredBytes();
   const auto file = InputFile::Open(phases_[golden.phase], std::string(golden.file), policy);
   if (!file) return Forward(file);
   bytes_read += (*file)->Content().size();
-  Result<Tensor> tensor = DecodePyptoTensor(*file, (*file)->Content(), *golden.type, golden.ValidShape());
+  Result<Tensor> tensor = DecodePyptoTensor(*file, (*file)->Content(), *golden.type, shape);
   if (!tensor) return Forward(PathOf(golden), tensor);
   return tensor;
 }

@@ -56,7 +56,7 @@ class GoldenCatalog {
   const Golden* WholeTensor(int32_t raw_magic, const Loops& loops = {}) const;
 
   // Adds the file's size to `bytes_read`.
-  Result<Tensor> Open(const Golden& golden, const IoPolicy& policy, uint64_t& bytes_read) const;
+  Result<Tensor> Open(const Golden& golden, IoPolicy policy, uint64_t& bytes_read) const;
   std::string PathOf(const Golden& golden) const { return phases_[golden.phase].PathOf(golden.file); }
   const IndexFile& Index() const { return index_; }
 
