@@ -3,17 +3,19 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-sanitizers=address,undefined
+# The vptr check is left out because oneTBB's flow graph fails it. Checks by call compile faster than inline ones.
+flags="-fsanitize=address,undefined -fno-sanitize=vptr --param=asan-instrumentation-with-call-threshold=0"
+folder=build-address
 if [[ ${1:-} == thread ]]; then
-  sanitizers=thread
+  flags=-fsanitize=thread
+  folder=build-thread
   shift
 fi
-folder=build-${sanitizers%%,*}
 
 scripts/install-packages.sh build test
 cmake -B "$folder" -G Ninja -DCMAKE_UNITY_BUILD=ON -DDUMPDIFF_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize --log-level=WARNING \
   -DDUMPDIFF_UNIT_PER_TARGET=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
-  -DCMAKE_CXX_FLAGS_SANITIZE="-O0 -fsanitize=$sanitizers -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" "$@"
+  -DCMAKE_CXX_FLAGS_SANITIZE="-Og $flags -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" "$@"
 cmake --build "$folder" --parallel "$(nproc)"
 # The sanitizers' own status is 1, which a test could take for a failing tensor.
 export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
