@@ -81,6 +81,7 @@ Rule ResolveRule(const RuleChoice& choice, ElementType golden, ElementType teste
     if (maker.name != choice.name) continue;
     Rule rule = maker.make(choice, golden, tested);
     rule.name = maker.name;
+    rule.precision = CoarserOf(golden, tested);
     rule.match = {choice.equal_inf.value_or(rule.match.infinities), choice.equal_nan.value_or(rule.match.nans)};
     return rule;
   }

@@ -35,6 +35,8 @@ struct Rule {
   NonFiniteMatch match;
   // Why the tensor fails; empty if it passes.
   std::string (*objection)(const Rule&, const Totals&) = nullptr;
+  // The coarser of the types that it was resolved for. The values may be stored in a finer one.
+  ElementType precision = ElementType::kFloat64;
 
   std::string Objection(const Totals& totals) const { return objection(*this, totals); }
   // The pairs with a non-finite difference that this rule does not accept.

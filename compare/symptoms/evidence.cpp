@@ -87,7 +87,7 @@ void AddSums(const ValueBlock& block, Evidence& evidence) {
 }  // namespace
 
 ErrorScale::ErrorScale(ElementType golden, ElementType tested, const Rule& rule, const Totals& totals)
-    : type_(CoarserOf(golden, tested)),
+    : type_(IsFloat(tested) ? CoarserOf(rule.precision, CoarserOf(golden, tested)) : CoarserOf(golden, tested)),
       epsilon_(std::min(EpsilonOf(type_), 0.125)),  // or no error of a 2-bit fraction would be more than rounding
       golden_rms_(static_cast<double>(std::sqrt(totals.golden_squares / std::max<int64_t>(totals.FinitePairs(), 1)))),
       least_rounding_(epsilon_ * golden_rms_),

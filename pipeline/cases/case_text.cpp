@@ -65,7 +65,7 @@ std::string ElementsText(const std::vector<Offender>& offenders, size_t limit) {
 std::string ThreeWayText(const ThreeWayResult& result) {
   std::string text = fmt::format("  {:24}{:>18}{:>18}\n", result.rule, "NPU", "GPU");
   for (const SideFigure& figure : result.figures) {
-    text += fmt::format("  {:24}{:18.9g}{:18.9g}\n", figure.name, figure.tested, figure.benchmark);
+    text += fmt::format("  {:24}{:>18.9g}{:>18.9g}\n", figure.name, figure.tested, figure.benchmark);
   }
   return text;
 }

@@ -86,7 +86,7 @@ Command CasesCommand() {
            {},
            {{0.001, 1e7}}},
       }),
-      [state] { return RunCases(state->Resolve(), state->job.Resolve()); }};
+      [state] { return RunCases(state->Resolve(), state->job.Resolve("--case_id")); }};
 }
 
 const CommandRegistration kCasesCommand(40, CasesCommand);

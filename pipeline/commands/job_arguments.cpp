@@ -69,7 +69,7 @@ std::vector<std::string> JobArguments::Words(const std::vector<std::string_view>
   return words;
 }
 
-JobOptions JobArguments::Resolve() const {
+JobOptions JobArguments::Resolve(const std::string& run_flag) const {
   JobOptions options = options_;
   RuleChoice& rule = options.judge.rule;
   if (!rule_.empty() || rule.ulp) rule.name = rule_.empty() ? "ulp" : rule_;
@@ -82,7 +82,8 @@ JobOptions JobArguments::Resolve() const {
   }
   if (io_ == "mmap") options.judge.io.read_limit = 0;
   options.exit.only_new_failures = fail_on_ == "new";
-  options.own_words = own_words_.Given();
+  options.own_words = own_words_.Given({run_flag});
+  options.run_flag = run_flag;
   options.rule_words = shared_words_.Given(
       {"--out", "--only", "--baseline", "--fail-on", "--strict", "--threads", "--io", "--stats", "--quiet"});
   return options;

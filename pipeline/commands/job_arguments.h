@@ -23,7 +23,7 @@ class JobArguments {
   // For defaults and flags of a command's own.
   JobOptions& Options() { return options_; }
   // Once the command line is parsed. Throws if the flags contradict each other.
-  JobOptions Resolve() const;
+  JobOptions Resolve(const std::string& run_flag = "") const;
   // The arguments that were given, as words for another invocation.
   std::vector<std::string> Words(const std::vector<std::string_view>& except) const;
 

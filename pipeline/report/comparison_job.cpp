@@ -40,6 +40,7 @@ std::string LookCommand(const JobOptions& options, const RunSummary& run, const 
   if (words.empty()) {
     words = options.own_words;
     words.insert(words.begin(), options.command);
+    if (!options.run_flag.empty()) words.push_back(options.run_flag + '=' + run.name);
   }
   words.insert(words.end(), options.rule_words.begin(), options.rule_words.end());
   const char* only = cause.first.starts_with('-') ? "--only=" : "--only ";

@@ -31,6 +31,7 @@ struct JobOptions {
   std::string baseline;
   // The command line: the command's own arguments, and the shared ones that decide how a tensor is judged.
   std::vector<std::string> own_words;
+  std::string run_flag;  // which limits the command to one run, if there is such a flag; it is not among own_words
   std::vector<std::string> rule_words;
 };
 

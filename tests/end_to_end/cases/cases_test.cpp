@@ -9,7 +9,7 @@
 #include "formats/tensor_files/tensor_writer.h"
 #include "pipeline/cases/case_source.h"
 #include "pipeline/engine/flow.h"
-#include "tests/support/program.h"
+#include "tests/support/test_run.h"
 #include "tests/support/values.h"
 
 namespace dumpdiff::testing {
@@ -182,6 +182,14 @@ TEST_F(Cases, UnderAnotherJobACaseKeepsItsRuleAndGivesThePageAPicture) {
   EXPECT_THAT(run.pictures.at(0).png, ::testing::StartsWith("\x89PNG"));
   EXPECT_TRUE(IsCaseFolder({"notes.txt", "npu_out.safetensors"}));
   EXPECT_FALSE(IsCaseFolder({"q.txt", "k.txt", "npu_out.log"}));
+}
+
+TEST_F(Cases, ACauseCountsNoiseInTheCasesTypeAndItsCommandLooksAtThatCaseAlone) {
+  UnpackRecorded();
+  const Invocation run = Run({"--case_id", "bf16_low_precision,fp16_plain"});
+  EXPECT_THAT(run.Summary("/causes/0/detail"), HasSubstr("about 1 ULP of bfloat16"));
+  const Finished look = Shell(folder_, "\"$0\"" + run.Summary("/causes/0/command").substr(sizeof("dumpdiff") - 1));
+  EXPECT_THAT(look.out, HasSubstr("FAIL: 0 pass, 1 fail"));
 }
 
 TEST_F(Cases, TheWorkedExampleFailsOnItsSmallValue) {
