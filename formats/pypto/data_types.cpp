@@ -60,9 +60,14 @@ Shape InValues(const PyptoType& type, Shape stored) {
   return stored;
 }
 
+std::optional<int64_t> CheckedStoredCount(const PyptoType& type, const Shape& stored) {
+  const std::optional<int64_t> count = CheckedElementCount(stored);
+  return count && type.packed && !CheckedElementCount(InValues(type, stored)) ? std::nullopt : count;
+}
+
 Result<Tensor> DecodePyptoTensor(std::shared_ptr<const Storage> storage, Bytes payload, const PyptoType& type,
                                  const Shape& shape) {
-  const std::optional<int64_t> count = CheckedElementCount(shape);
+  const std::optional<int64_t> count = CheckedStoredCount(type, shape);
   if (!count) return Fail("impossible shape {}", ShapeText(shape));
   const size_t expected = *count * type.StoredBytes();
   if (payload.size() != expected) {

@@ -27,6 +27,8 @@ const PyptoType* PyptoTypeOf(ElementType element);
 
 // Extents or offsets in values rather than in stored elements.
 Shape InValues(const PyptoType& type, Shape stored);
+// Nothing if the shape is past the limits, as it is stored or in values.
+std::optional<int64_t> CheckedStoredCount(const PyptoType& type, const Shape& stored);
 
 // The tensor that `payload`, a part of `storage`, holds. The type must have an element type. Fails on a wrong size.
 Result<Tensor> DecodePyptoTensor(std::shared_ptr<const Storage> storage, Bytes payload, const PyptoType& type,

@@ -68,8 +68,9 @@ Status ReadLoopValues(FieldReader& fields, Loops& loops) {
 }
 
 Status CheckGeometry(const DumpHeader& header) {
-  if (!CheckedElementCount(header.shape)) return Fail("impossible shape {}", ShapeText(header.shape));
-  if (!CheckedElementCount(header.raw_shape)) return Fail("impossible raw shape {}", ShapeText(header.raw_shape));
+  if (!CheckedStoredCount(*header.type, header.shape)) return Fail("impossible shape {}", ShapeText(header.shape));
+  if (!CheckedStoredCount(*header.type, header.raw_shape))
+    return Fail("impossible raw shape {}", ShapeText(header.raw_shape));
   const auto impossible = [](int64_t at) { return at < 0 || at > kMaxElements; };
   if (std::any_of(header.offset.begin(), header.offset.end(), impossible)) {
     return Fail("impossible offset {}", ShapeText(header.offset));
