@@ -32,18 +32,27 @@ size_t WidestAxis(const TensorView& golden, const TensorView& tested) {
   return widest;
 }
 
-Statistics MeasureChunk(const TensorView& golden, const TensorView& tested, const ElementTest& test, FlatRange range) {
+Statistics MeasureChunk(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
   const ReadWindow golden_window(golden);
   const ReadWindow tested_window(tested);
   Statistics statistics = MeasureVector(golden, tested, test);
-  if (statistics.warn + statistics.fail + statistics.nonfinite > 0) statistics.offending_ranges = {range};
+  if (statistics.warn + statistics.fail + statistics.nonfinite > 0) statistics.offending_ranges = {{0, golden.Count()}};
   return statistics;
 }
 
-FlatRange RangeOfBox(const Box& box, const Shape& shape) {
-  Shape last = box.offset;
-  for (size_t axis = 0; axis < last.size(); ++axis) last[axis] += box.extent[axis] - 1;
-  return {FlatIndexOf(box.offset, shape), FlatIndexOf(last, shape) + 1};
+// Row by row where they are few, because in a transposed file the gaps between them lie all over it.
+std::vector<FlatRange> RangesOfBox(const Box& box, const Shape& shape) {
+  constexpr int64_t kMostRows = 1024;
+  const int64_t count = ElementCount(box.extent);
+  const int64_t length = count / box.extent.back() <= kMostRows ? box.extent.back() : count;
+  const auto place = [&](int64_t inside) {
+    return FlatIndexOf(box.offset, shape) + FlatIndexOf(CoordinatesOf(inside, box.extent), shape);
+  };
+  std::vector<FlatRange> ranges;
+  for (int64_t first = 0; first < count; first += length)
+    ranges.push_back({place(first), place(first + length - 1) + 1});
+  JoinRanges(ranges);
+  return ranges;
 }
 
 // Halves the box until it is one chunk. The tree of merges depends on shapes and strides alone.
@@ -51,7 +60,9 @@ Statistics MeasureBox(const TensorView& golden, const TensorView& tested, const 
   const TensorView golden_part = golden.Slice(box);
   const TensorView tested_part = tested.Slice(box);
   if (IsOneChunk(golden_part, tested_part)) {
-    return MeasureChunk(golden_part, tested_part, test, RangeOfBox(box, golden.shape));
+    Statistics chunk = MeasureChunk(golden_part, tested_part, test);
+    if (!chunk.offending_ranges.empty()) chunk.offending_ranges = RangesOfBox(box, golden.shape);
+    return chunk;
   }
   const size_t axis = WidestAxis(golden_part, tested_part);
   Box first = box;
@@ -73,7 +84,7 @@ Statistics MeasureBox(const TensorView& golden, const TensorView& tested, const 
 }  // namespace
 
 Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
-  if (IsOneChunk(golden, tested)) return MeasureChunk(golden, tested, test, {0, golden.Count()});
+  if (IsOneChunk(golden, tested)) return MeasureChunk(golden, tested, test);
   // Isolated, so that a waiting thread does not open further pairs.
   return tbb::this_task_arena::isolate([&] { return MeasureBox(golden, tested, test, Box::Whole(golden.shape)); });
 }

@@ -7,14 +7,23 @@
 namespace dumpdiff {
 namespace {
 
+int64_t ElementsBetweenTrims(const TensorView& view) {
+  constexpr int64_t kMostResident = int64_t{32} << 20;
+  constexpr int64_t kMappedByAFault = int64_t{64} << 10;
+  if (view.IsDense() || std::ssize(view.Span()) <= kMostResident) return int64_t{1} << 19;
+  const auto apart = view.strides.back() * static_cast<int64_t>(BytesOf(view.type));
+  return kMostResident / std::clamp<int64_t>(apart, 512, kMappedByAFault);
+}
+
 // Gives a view's pages back whenever a few megabytes of them may have been touched, and at the end.
 class PageTrimmer {
  public:
-  explicit PageTrimmer(const TensorView& view)
-      : view_(view), elements_between_(view.IsDense() ? int64_t{1} << 19 : int64_t{1} << 16) {}
+  explicit PageTrimmer(const TensorView& view) : view_(view), elements_between_(ElementsBetweenTrims(view)) {}
   ~PageTrimmer() { Trim(); }
   PageTrimmer(const PageTrimmer&) = delete;
   PageTrimmer& operator=(const PageTrimmer&) = delete;
+
+  int64_t ElementsBetween() const { return elements_between_; }
 
   void Touched(size_t elements) {
     touched_ += static_cast<int64_t>(elements);
@@ -54,9 +63,11 @@ void WalkValues(const TensorView& golden, const TensorView& tested, std::span<co
   PageTrimmer tested_pages(tested);
   std::array<double, kBlockElements> golden_values;
   std::array<double, kBlockElements> tested_values;
+  const int64_t longest_step =
+      std::min({int64_t{kBlockElements}, golden_pages.ElementsBetween(), tested_pages.ElementsBetween()});
   int64_t step = 128;
   for (const FlatRange range : ranges) {
-    for (int64_t first = range.begin; first < range.end; step = std::min<int64_t>(2 * step, kBlockElements)) {
+    for (int64_t first = range.begin; first < range.end; step = std::min(2 * step, longest_step)) {
       const PairBlock block = reader.Read(first, std::min(first + step, range.end));
       DecodeVector(golden.type, block.golden, block.count, golden_values.data());
       DecodeVector(tested.type, block.tested, block.count, tested_values.data());

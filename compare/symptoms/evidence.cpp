@@ -26,9 +26,16 @@ std::vector<FlatRange> SpreadWindows(int64_t count, int64_t windows, int64_t len
 std::vector<FlatRange> SampleRanges(int64_t count, const std::vector<FlatRange>& offending) {
   constexpr int64_t kStretch = int64_t{1} << 19;
   std::vector<FlatRange> ranges = SpreadWindows(count, 64, 2048);
-  if (!offending.empty()) {
-    ranges.push_back({offending.front().begin, std::min(offending.front().end, offending.front().begin + kStretch)});
-    ranges.push_back({std::max(offending.back().begin, offending.back().end - kStretch), offending.back().end});
+  int64_t at_start = kStretch;
+  int64_t at_end = kStretch;
+  for (size_t i = 0; i < offending.size() && at_start + at_end > 0; ++i) {
+    const FlatRange first = offending[i];
+    const FlatRange last = offending[offending.size() - 1 - i];
+    const int64_t of_first = std::min(first.end - first.begin, at_start);
+    const int64_t of_last = std::min(last.end - last.begin, at_end);
+    ranges.insert(ranges.end(), {{first.begin, first.begin + of_first}, {last.end - of_last, last.end}});
+    at_start -= of_first;
+    at_end -= of_last;
   }
   JoinRanges(ranges);
   return ranges;

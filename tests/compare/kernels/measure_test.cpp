@@ -80,6 +80,25 @@ TEST(Measure, ThreadsChangeNoDigitAndStridesNoCount) {
   EXPECT_EQ(Measure(transposed, golden.view, {}).warn, 1100 * 1099);
 }
 
+TEST(Offenders, OfATransposedTensorAreLookedForInTheRowsOfTheirChunksAlone) {
+  constexpr int64_t kSide = 2048;
+  const std::vector<int8_t> golden(kSide * kSide, 1);
+  std::vector<int8_t> by_columns = golden;
+  by_columns[2000 * kSide + 700] = 2;
+  by_columns[3 * kSide + 701] = 3;
+  const TensorView a = TensorView::Dense(golden.data(), ElementType::kInt8, {kSide, kSide});
+  TensorView b = TensorView::Dense(by_columns.data(), ElementType::kInt8, a.shape);
+  b.strides = {1, kSide};
+  const Rule rule = PyptoFor(ElementType::kInt8);
+  const Statistics statistics = Measure(a, b, rule.test);
+  const std::vector<Offender> offenders = FirstOffenders(a, b, rule, statistics, 9);
+  ASSERT_EQ(offenders.size(), 2);
+  EXPECT_EQ(offenders[0].flat_index, 700 * kSide + 2000);
+  EXPECT_EQ(offenders[1].flat_index, 701 * kSide + 3);
+  by_columns[3 * kSide + 701] = 1;
+  for (const FlatRange range : Measure(a, b, rule.test).offending_ranges) EXPECT_LT(range.end - range.begin, kSide);
+}
+
 TEST(Offenders, ComeInOrderOrWorstFirst) {
   std::vector<float> golden(1500000, 1);
   std::vector<float> tested = golden;
