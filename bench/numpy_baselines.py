@@ -22,6 +22,11 @@ class Pair:
     dtype: str
 
 
+def time_and_operand(dump: Path) -> tuple[int, str]:
+    fields = dump.name.split("_")
+    return int(fields[6]), fields[-1]
+
+
 def pairs_of(run: Path) -> list[Pair]:
     """For simulated runs, whose index lists the operands in the order of their dumps, and whose tiles are whole."""
     index = next(run.glob("verify*/verify_graph_data_metainfo.csv"))
@@ -32,7 +37,7 @@ def pairs_of(run: Path) -> list[Pair]:
                 source = row.get("INPUT:FILENAMES") or row.get("INPUT_FILENAMES") or ""
                 name = row["FILENAME"] if row[":opcode"] == "COPY_IN" else source
                 goldens.append((index.parent / row["PHASE_NAME"] / name, row[":datatype"]))
-    dumps = sorted(run.glob("dump_tensor*/*/*.tdump"), key=lambda path: (int(path.name.split("_")[6]), path.name))
+    dumps = sorted(run.glob("dump_tensor*/*/*.tdump"), key=time_and_operand)
     return [Pair(dump, *golden) for dump, golden in zip(dumps, goldens, strict=True)]
 
 

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy_baselines
-from measure import Measured, Words, evict, in_turns
+from measure import Measured, Words, evict, in_turns, measure
 
 WORKLOADS = "small-tiles", "nightly", "large-tiles"
 TWO_FAULTS = "--fault", "scaled:matmul0:1:1", "--fault", "zero_tail:gelu1:2,3"
@@ -80,6 +80,9 @@ class Bench:
         (floor_one, one), (floor_all, many) = self.beside_floor(path, threads=1), self.beside_floor(path)
         print(f"nightly on {self.threads} threads against 1: dumpdiff {one.seconds / many.seconds:.2f} times as fast, "
               f"the floor {floor_one / floor_all:.2f}")
+        for threads in "16", "192":
+            peak = measure(self.job("verify", path, "--threads", threads)).mib
+            print(f"nightly with --threads {threads}: {peak:.0f} MiB")
         shares = []
         for _ in range(self.repeats):
             subprocess.run(self.job("verify", path, "--stats"), check=True, stdout=subprocess.DEVNULL)

@@ -143,9 +143,10 @@ Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& direct
     return buffered;
   }
   const bool windowed = size > policy.resident_limit;
+  const bool populated = !windowed && size <= IoPolicy().resident_limit;
   std::string path = directory.PathOf(name);
   void* address =
-      mmap(nullptr, size, PROT_READ, MAP_PRIVATE | (windowed ? 0 : MAP_POPULATE), file->descriptor.Get(), 0);
+      mmap(nullptr, size, PROT_READ, MAP_PRIVATE | (populated ? MAP_POPULATE : 0), file->descriptor.Get(), 0);
   if (address == MAP_FAILED) return SystemFailure(path, errno);
   return std::make_shared<MappedFile>(address, file->status, std::move(path), windowed);
 }

@@ -102,6 +102,8 @@ class IndexFile {
 
   // Warnings that name the file and the line, for the first few problems.
   std::vector<std::string> Describe(const std::vector<IndexProblem>& problems) const;
+  // Gives back the pages that faults near the ends of sections mapped again.
+  void DoneReading() const { file_->DoneReading(file_->Content()); }
   Status CheckIntact() const { return file_->CheckIntact(); }
 
  private:

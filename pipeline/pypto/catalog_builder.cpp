@@ -220,6 +220,7 @@ Result<GoldenCatalog> GoldenCatalog::Load(const std::string& verify_folder, Stag
     problems.insert(problems.end(), section.problems.begin(), section.problems.end());
   }
   for (std::string& warning : index->Describe(problems)) warnings.push_back(std::move(warning));
+  index->DoneReading();
   if (Status intact = index->CheckIntact(); !intact) return Forward(intact);
   GoldenCatalog catalog;
   catalog.index_ = std::move(*index);

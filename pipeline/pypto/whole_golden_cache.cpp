@@ -3,12 +3,24 @@
 #include <algorithm>
 
 namespace dumpdiff {
+namespace {
+
+constexpr size_t kMostGoldensKept = 16;
+constexpr int64_t kMostBytesKept = int64_t{24} << 20;
+constexpr int64_t kLargestResidentGolden = int64_t{16} << 20;
+
+int64_t ResidentBytesOf(const Golden& golden) {
+  const int64_t bytes =
+      CheckedElementCount(golden.ValidShape()).value_or(0) * (golden.type != nullptr ? golden.type->StoredBytes() : 0);
+  return bytes <= kLargestResidentGolden ? bytes : 0;
+}
+
+}  // namespace
 
 Result<Tensor> WholeGoldenCache::Open(const Golden& golden, IoPolicy policy) {
-  constexpr size_t kKept = 3;
-  policy.resident_limit = size_t{16} << 20;
+  policy.resident_limit = kLargestResidentGolden;
   std::shared_ptr<Entry> entry;
-  std::shared_ptr<Entry> evicted;  // unmapped outside the lock
+  decltype(entries_) evicted;  // unmapped outside the lock
   {
     const std::lock_guard lock(mutex_);
     const auto found =
@@ -16,12 +28,16 @@ Result<Tensor> WholeGoldenCache::Open(const Golden& golden, IoPolicy policy) {
     if (found == entries_.end()) {
       entries_.push_front(std::make_shared<Entry>());
       entries_.front()->golden = &golden;
+      resident_bytes_ += ResidentBytesOf(golden);
     } else {
       entries_.splice(entries_.begin(), entries_, found);
     }
     entry = entries_.front();
-    if (entries_.size() > kKept) evicted = std::move(entries_.back());
-    if (evicted) entries_.pop_back();
+    // The last two stay, because threads work on both sides of the change from one tensor to the next.
+    while (entries_.size() > kMostGoldensKept || (entries_.size() > 2 && resident_bytes_ > kMostBytesKept)) {
+      resident_bytes_ -= ResidentBytesOf(*entries_.back()->golden);
+      evicted.splice(evicted.end(), entries_, std::prev(entries_.end()));
+    }
   }
   std::call_once(entry->opened, [&] {
     uint64_t counted_per_piece = 0;

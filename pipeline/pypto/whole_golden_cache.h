@@ -25,6 +25,7 @@ class WholeGoldenCache {
   const GoldenCatalog* catalog_;
   std::mutex mutex_;
   std::list<std::shared_ptr<Entry>> entries_;  // most recently used first
+  int64_t resident_bytes_ = 0;
 };
 
 }  // namespace dumpdiff
