@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <stdexcept>
 #include <thread>
+#include <tuple>
 
 #include "formats/io/input_file.h"
 #include "formats/text/strings.h"
@@ -44,7 +45,7 @@ class SlurmJobs {
                        fmt::format("{0} {1} >{2}.log 2>{2}.err\nstatus=$?\necho $status >{2}.status\nexit $status\n",
                                    program, ShellLine(merge), ShellQuoted(File("merge"))));
     } catch (const std::runtime_error&) {
-      OutputOf({"scancel", array_}).map_error([](const Error&) {});
+      std::ignore = OutputOf({"scancel", array_});
       throw;
     }
     if (sweep_.quiet) return;
