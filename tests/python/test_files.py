@@ -68,7 +68,7 @@ def test_verify_gives_the_result_files_as_python_values(run, tmp_path):
     assert list(frame.columns) == list(written.columns)
     assert (frame.verdict == "FAIL").sum() == result.summary["counts"]["fail"] > 0
     for column in written.dropna(axis=1, how="all"):
-        if written[column].dtype == object:
+        if not pd.api.types.is_numeric_dtype(written[column]):
             assert list(frame[column]) == list(written[column].fillna("")), column
         elif frame[column].dtype != bool:
             assert np.allclose(frame[column], written[column], equal_nan=True), column
