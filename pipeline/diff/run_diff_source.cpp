@@ -37,7 +37,8 @@ std::optional<ComparedRun> FindComparedRun(const std::string& path) {
   if (!layout && (name.starts_with("dump_tensor") || name.starts_with("device_") || HoldsOnlyDumps(path))) {
     layout = FindRunLayout({.dumps = path});
   }
-  Result<DumpListing> listing = layout ? DumpListing::List(layout->dump_folders) : Forward(layout);
+  StageClock untimed;
+  Result<DumpListing> listing = layout ? DumpListing::List(layout->dump_folders, untimed) : Forward(layout);
   if (!listing) return std::nullopt;
   ComparedRun run{std::move(*layout), {std::move(*listing)}};
   const DumpListing& dumps = run.inputs.listing;

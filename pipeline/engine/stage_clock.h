@@ -11,6 +11,7 @@ namespace dumpdiff {
 
 enum class Stage : uint8_t {
   kList,
+  kSortNames,
   kParseIndex,
   kLinkIndex,
   kProfile,
@@ -32,8 +33,9 @@ struct StageInfo {
   bool serial;  // one thread at a time for each run, although other stages may go on beside it
 };
 
-inline constexpr std::array<StageInfo, 14> kStages = {{
+inline constexpr std::array<StageInfo, 15> kStages = {{
     {Stage::kList, "list", true},
+    {Stage::kSortNames, "sort_names", false},
     {Stage::kParseIndex, "parse_index", false},
     {Stage::kLinkIndex, "link_index", true},
     {Stage::kProfile, "profile", true},

@@ -1,19 +1,21 @@
 #include "pipeline/pypto/dump_listing.h"
 
+#include <tbb/parallel_for.h>
+#include <tbb/parallel_sort.h>
+
 #include <algorithm>
 #include <tuple>
 
 namespace dumpdiff {
 
-Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders) {
+Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, StageClock& clock) {
+  const StageClock::Scope reading(clock, Stage::kList);
   DumpListing listing;
   for (const DumpFolder& folder : folders) {
     const size_t before = listing.dumps_.size();
     const auto number = static_cast<uint32_t>(listing.directories_.size());
     const Status listed = Directory(folder.path).List([&](std::string_view name, bool /*is_folder*/) {
-      if (!name.ends_with(kDumpExtension)) return;
-      const std::optional<DumpName> parsed = ParseDumpName(name);
-      listing.dumps_.push_back({std::string(name), parsed.value_or(DumpName{}), number, parsed.has_value()});
+      if (name.ends_with(kDumpExtension)) listing.dumps_.push_back({.name = std::string(name), .folder = number});
     });
     if (!listed) return Forward("cannot list the dumps", listed);
     const size_t found = listing.dumps_.size() - before;
@@ -26,15 +28,24 @@ Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders) {
     return Fail("no dumps: looked for *{} in {}{}", kDumpExtension, folders.empty() ? "" : folders.front().path,
                 folders.size() > 1 ? fmt::format(" and {} more folders", folders.size() - 1) : "");
   }
-  listing.Sort();
+  const StageClock::Scope sorting(clock, Stage::kSortNames);
+  listing.ParseNamesAndSort();
   return listing;
 }
 
-void DumpListing::Sort() {
+void DumpListing::ParseNamesAndSort() {
+  constexpr size_t kNamesInATask = 1024;
+  tbb::parallel_for(tbb::blocked_range(dumps_.begin(), dumps_.end(), kNamesInATask), [](const auto& dumps) {
+    for (ListedDump& dump : dumps) {
+      const std::optional<DumpName> parsed = ParseDumpName(dump.name);
+      dump.parsed = parsed.value_or(DumpName{});
+      dump.on_pattern = parsed.has_value();
+    }
+  });
   const auto group = [&](const ListedDump& dump) {
     return std::tie(devices_[dump.folder], dump.on_pattern, dump.parsed.callop);
   };
-  std::sort(dumps_.begin(), dumps_.end(), [&](const ListedDump& a, const ListedDump& b) {
+  tbb::parallel_sort(dumps_.begin(), dumps_.end(), [&](const ListedDump& a, const ListedDump& b) {
     if (group(a) != group(b)) return group(a) < group(b);
     return std::tie(a.parsed.time_stamp, a.parsed.operand, a.name, a.folder) <
            std::tie(b.parsed.time_stamp, b.parsed.operand, b.name, b.folder);

@@ -8,6 +8,7 @@
 
 #include "formats/io/directory.h"
 #include "formats/pypto/dump_name.h"
+#include "pipeline/engine/stage_clock.h"
 #include "pipeline/pypto/run_layout.h"
 
 namespace dumpdiff {
@@ -25,7 +26,7 @@ struct ListedDump {
 class DumpListing {
  public:
   // Fails if a folder cannot be listed or none holds a .tdump file.
-  static Result<DumpListing> List(const std::vector<DumpFolder>& folders);
+  static Result<DumpListing> List(const std::vector<DumpFolder>& folders, StageClock& clock);
 
   size_t Size() const { return dumps_.size(); }
   const ListedDump& operator[](size_t item) const { return dumps_[item]; }
@@ -44,7 +45,7 @@ class DumpListing {
   uint64_t MeanFileSize() const;
 
  private:
-  void Sort();
+  void ParseNamesAndSort();
 
   std::vector<Directory> directories_;
   std::vector<std::optional<int64_t>> devices_;

@@ -90,10 +90,7 @@ class VerifySource : public Source {
           const StageClock::Scope reading(clock, Stage::kProfile);
           if (!layout_.profile.empty()) profile = Profile::Read(layout_.profile);
         },
-        [&] {
-          const StageClock::Scope reading(clock, Stage::kList);
-          listing = DumpListing::List(layout_.dump_folders);
-        });
+        [&] { listing = DumpListing::List(layout_.dump_folders, clock); });
     if (!listing) return Forward(listing);
     if (!catalog) return Forward(catalog);
     inputs_.listing = std::move(*listing);
