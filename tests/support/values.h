@@ -9,9 +9,9 @@ namespace dumpdiff::testing {
 
 inline std::vector<double> NormalValues(size_t count, uint64_t seed, double spread = 1) {
   std::mt19937_64 random(seed);
-  std::normal_distribution<double> normal(0, spread);
+  std::normal_distribution<double> normal;
   std::vector<double> values(count);
-  for (double& value : values) value = normal(random);
+  for (double& value : values) value = spread * normal(random);
   return values;
 }
 
