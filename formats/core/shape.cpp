@@ -105,6 +105,29 @@ void CutOut(const Box& hole, std::vector<Box>& boxes) {
   boxes = std::move(left);
 }
 
+std::vector<Box> Reshaped(const Box& box, const Shape& from, const Shape& to) {
+  if (box.Empty() || from.empty() || to.empty()) return {};
+  // A run is as much of the box as is adjacent in memory.
+  size_t run_axis = from.size() - 1;
+  while (run_axis > 0 && box.extent[run_axis] == from[run_axis]) --run_axis;
+  const int64_t run = ElementCount({box.extent.begin() + run_axis, box.extent.end()});
+  const Shape strides = RowMajorStrides(to);
+  std::vector<Box> boxes;
+  for (int64_t first = 0; first < ElementCount(box.extent); first += run) {
+    int64_t at = FlatIndexOf(box.offset, from) + FlatIndexOf(CoordinatesOf(first, box.extent), from);
+    for (const int64_t end = std::min(at + run, ElementCount(to)); at < end;) {
+      size_t axis = 0;
+      while (at % strides[axis] != 0 || strides[axis] > end - at) ++axis;
+      Box part{CoordinatesOf(at, to), to};
+      std::fill_n(part.extent.begin(), axis, 1);
+      part.extent[axis] = std::min((end - at) / strides[axis], to[axis] - part.offset[axis]);
+      at += ElementCount(part.extent);
+      boxes.push_back(std::move(part));
+    }
+  }
+  return boxes;
+}
+
 Box RelativeTo(const Shape& origin, Box box) {
   for (size_t axis = 0; axis < origin.size(); ++axis) box.offset[axis] -= origin[axis];
   return box;

@@ -42,6 +42,10 @@ Box Intersection(const Box& a, const Box& b);
 // Replaces `boxes` by disjoint boxes that cover what they covered outside `hole`.
 void CutOut(const Box& hole, std::vector<Box>& boxes);
 
+// Disjoint boxes that hold, in a row-major tensor of shape `to`, the elements of `box` in the same memory seen with
+// shape `from`. The box lies inside `from`. Elements past the end of `to` are left out.
+std::vector<Box> Reshaped(const Box& box, const Shape& from, const Shape& to);
+
 // `box` as seen from `origin`.
 Box RelativeTo(const Shape& origin, Box box);
 

@@ -31,6 +31,17 @@ class InputFile : public Storage {
   Bytes content_;
 };
 
+// What `parse`, a function from Bytes to a Result, makes of a whole file. A failure names the file.
+template <typename Parse>
+auto ParseFile(const std::string& path, Parse parse) -> decltype(parse(Bytes())) {
+  const Result<std::shared_ptr<const InputFile>> file = InputFile::Open(path);
+  if (!file) return Forward(file);
+  auto parsed = parse((*file)->Content());
+  if (Status intact = (*file)->CheckIntact(); !intact) return Forward(intact);
+  if (!parsed) return Forward(path, parsed);
+  return parsed;
+}
+
 // The first `limit` bytes of a regular file, or all of a shorter one.
 Result<std::string> ReadFileStart(const Directory& directory, const std::string& name, size_t limit);
 

@@ -9,7 +9,6 @@ namespace dumpdiff {
 namespace {
 
 constexpr size_t kIndexSectionBytes = size_t{256} << 10;
-constexpr int kMaxLinesAboveHeader = 20;
 constexpr size_t kProblemsDescribed = 5;
 
 // clang-format off
@@ -99,7 +98,7 @@ Result<IndexFile> IndexFile::Open(const std::string& path, const std::vector<Ind
 
 bool IndexFile::TakeAsHeader(std::string_view line) {
   std::vector<std::string_view> cells;
-  for (const char delimiter : {',', ';', '\t', '|'}) {
+  for (const char delimiter : kCsvDelimiters) {
     SplitCsvLine(line.substr(0, kMaxIndexLineBytes), delimiter, cells);
     cell_of_column_ = {};
     size_t known = 0;
@@ -121,13 +120,10 @@ bool IndexFile::TakeAsHeader(std::string_view line) {
 }
 
 Status IndexFile::ReadHeader(const std::vector<IndexColumn>& required) {
-  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) return Fail("it is UTF-16; save it as UTF-8");
+  if (Status readable = CheckCsvEncoding(text_); !readable) return readable;
   std::string_view rest = WithoutBom(text_);
-  const std::string_view first_line = Trim(rest.substr(0, rest.find('\n')));
-  if (first_line.find('\r') != std::string_view::npos)
-    return Fail("its lines end in CR alone; save it with LF or CRLF");
   for (int line = 0; !TakeAsHeader(TakeUntil('\n', rest)); ++line) {
-    if (line == kMaxLinesAboveHeader) return Fail("no header line with the columns NO., PHASE_NAME and FILENAME");
+    if (line == kMaxLinesAboveCsvHeader) return Fail("no header line with the columns NO., PHASE_NAME and FILENAME");
   }
   section_starts_ = {text_.size() - rest.size()};
   for (const IndexColumn column : required) {
@@ -164,7 +160,7 @@ std::vector<IndexProblem> IndexFile::ReadSection(size_t section,
   IndexRow row;
   for (size_t position = 0; (position = text_.size() - rest.size()) < end;) {
     const std::string_view line = TakeUntil('\n', rest);
-    if (line.find_first_not_of(",;|\t\r\" ") == std::string_view::npos) continue;
+    if (IsBlankCsvLine(line)) continue;
     Status status = ParseRow(line, cells, row);
     if (status) status = visit(row);
     if (!status) problems.push_back({position, std::move(status.error().message)});

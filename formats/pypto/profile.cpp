@@ -58,14 +58,7 @@ Result<Profile> Profile::Parse(Bytes json) {
   return profile;
 }
 
-Result<Profile> Profile::Read(const std::string& path) {
-  const Result<std::shared_ptr<const InputFile>> file = InputFile::Open(path);
-  if (!file) return Forward(file);
-  Result<Profile> profile = Parse((*file)->Content());
-  if (Status intact = (*file)->CheckIntact(); !intact) return Forward(intact);
-  if (!profile) return Forward(path, profile);
-  return profile;
-}
+Result<Profile> Profile::Read(const std::string& path) { return ParseFile(path, Parse); }
 
 const ProfiledTask* Profile::Find(int32_t core, uint32_t task, int64_t seq) const {
   const ProfiledTask wanted{core, task & kProfiledTaskBits, static_cast<uint16_t>(seq)};

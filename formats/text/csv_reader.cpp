@@ -2,7 +2,19 @@
 
 #include "formats/text/csv_writer.h"
 
+#include "formats/text/strings.h"
+
 namespace dumpdiff {
+
+Status CheckCsvEncoding(std::string_view text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return Fail("it is UTF-16; save it as UTF-8");
+  if (Trim(text.substr(0, text.find('\n'))).find('\r') != std::string_view::npos) {
+    return Fail("its lines end in CR alone; save it with LF or CRLF");
+  }
+  return {};
+}
+
+bool IsBlankCsvLine(std::string_view line) { return line.find_first_not_of(",;|\t\r\" ") == std::string_view::npos; }
 namespace {
 
 // The quote that closes a cell whose text starts at `at`, or `end`.

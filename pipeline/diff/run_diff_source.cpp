@@ -112,9 +112,11 @@ class RunDiffSource : public Source {
     LabelTile(inputs.listing, pair.tested.value_or(pair.golden.value_or(0)), tile, row);
     if (golden.obstacle == Obstacle::kDamaged || tested.obstacle == Obstacle::kDamaged) {
       row.SetError(golden.obstacle == Obstacle::kDamaged ? "golden " + golden.reason : "tested " + tested.reason);
+    } else if (pair.golden && pair.tested && golden.match.IsUntouched() && tested.match.IsUntouched()) {
+      row.Exempt(std::string(kUntouchedReason));
     } else if (golden.tested && tested.tested) {
       JudgeAnyPair(*golden.tested, *tested.tested, SubjectOfTile(inputs, tile, row), judge, row);
-      const bool atomic = tile.match.golden != nullptr && tile.match.golden->atomic;
+      const bool atomic = tile.match.golden != nullptr && tile.match.golden->IsRunning();
       if (atomic && row.verdict == Verdict::kFail) row.reason += "; an atomic output depends on the order of the tasks";
     } else if (golden.tested && !pair.tested) {
       JudgeLoneGolden(*golden.tested, SubjectOfTile(inputs, tile, row), judge, row);
@@ -155,10 +157,11 @@ class RunDiffSource : public Source {
       Result<GoldenCatalog> catalog = GoldenCatalog::Load(folder, clock, about_goldens);
       if (!catalog) return Forward(catalog);
       catalogs.push_back(std::move(*catalog));
+      run->inputs.program->SetPath((run->layout.program.empty() ? other : run)->layout.program);
     }
     for (RunInputs* inputs : {&tested_.inputs, &golden_.inputs}) {
       inputs->catalog = std::make_unique<GoldenCatalog>(std::move(catalogs.back()));
-      inputs->matcher = std::make_unique<GoldenMatcher>(*inputs->catalog, inputs->listing);
+      inputs->matcher = std::make_unique<GoldenMatcher>(*inputs->catalog, inputs->listing, *inputs->program);
       catalogs.pop_back();
     }
     return {};

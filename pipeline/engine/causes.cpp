@@ -23,6 +23,20 @@ void MakeExample(const Row& row, Cause& cause) {
           : Printable(row.diagnosis.detail);
 }
 
+std::string SymptomTextOf(const Cause& cause) {
+  return cause.symptom == NameOf(Symptom::kUnknown) ? "unknown symptom" : cause.symptom;
+}
+
+std::string OpcodeTextOf(const Cause& cause) { return cause.opcode.empty() ? "" : " (" + cause.opcode + ")"; }
+
+// Empty if the cause does not begin at an input.
+std::string InputFaultText(const Cause& cause, std::string_view reader) {
+  if (cause.role == NameOf(Role::kOverwritten)) return fmt::format("memory overwritten before {} read it", reader);
+  if (cause.role == NameOf(Role::kReadEarly)) return fmt::format("{} read an input before it was written", reader);
+  if (cause.role == NameOf(Role::kBadInput)) return fmt::format("bad input to {}", reader);
+  return cause.role == NameOf(Role::kUnknown) ? fmt::format("input of unknown origin to {}", reader) : "";
+}
+
 }  // namespace
 
 std::string CauseIdOf(const Row& row) {
@@ -42,15 +56,19 @@ Cause CauseAt(const Row& row) {
   return cause;
 }
 
-std::string HeadlineOf(const Cause& cause) {
-  std::string symptom = cause.symptom == NameOf(Symptom::kUnknown) ? "unknown symptom" : cause.symptom;
+std::string FaultTextOf(const Cause& cause) {
+  std::string symptom = SymptomTextOf(cause);
   if (cause.func_hash.empty()) return symptom;
-  const std::string kernel = "kernel " + cause.func_hash + (cause.opcode.empty() ? "" : " (" + cause.opcode + ")");
-  if (cause.role == NameOf(Role::kOverwritten))
-    return fmt::format("memory overwritten before {} read it: {}", kernel, symptom);
-  if (cause.role == NameOf(Role::kBadInput)) return fmt::format("bad input to {}: {}", kernel, symptom);
-  if (cause.role == NameOf(Role::kUnknown)) return fmt::format("input of unknown origin to {}: {}", kernel, symptom);
-  return fmt::format("{} in {}", symptom, kernel);
+  const std::string kernel = "kernel " + cause.func_hash + OpcodeTextOf(cause);
+  const std::string input_fault = InputFaultText(cause, kernel);
+  return input_fault.empty() ? fmt::format("{} in {}", symptom, kernel) : fmt::format("{}: {}", input_fault, symptom);
+}
+
+std::string HeadlineOf(const Cause& cause) {
+  if (cause.source.empty()) return FaultTextOf(cause);
+  const std::string input_fault = InputFaultText(cause, "this line");
+  return fmt::format("{}: {}{}{}{}", cause.source.front(), input_fault, input_fault.empty() ? "" : ": ",
+                     SymptomTextOf(cause), OpcodeTextOf(cause));
 }
 
 CauseBook::CauseBook(std::vector<Cause>& causes) : causes_(causes), examples_(causes.size()) {

@@ -23,6 +23,12 @@ struct TileMap {
   int64_t left_out = 0;
 };
 
+struct NamedTask {
+  int64_t seq = 0;
+  int64_t task = 0;
+  std::string func_hash;  // empty if there is no such task
+};
+
 // Its text is printable.
 struct Cause {
   std::string id;
@@ -30,6 +36,7 @@ struct Cause {
   std::string opcode;
   std::string role;  // of the rows where it begins; empty where nothing is traced
   std::string symptom;
+  std::vector<std::string> source;  // the user's lines, such as "softmax.py:41", the likeliest first
   std::vector<std::string> traits;  // what these rows share, and what is not known about them
   int64_t origins = 0;
   int64_t inherited = 0;
@@ -44,6 +51,8 @@ struct Cause {
   std::string first;
   std::string place;  // "at [16,32], loop_idx_0=1, core 5"
   std::string detail;
+  NamedTask producer;  // these two only for an input that was read early
+  NamedTask consumer;
   std::string command;  // that looks at it
   Portrait portrait;
   TileMap map;
@@ -54,6 +63,8 @@ Cause CauseAt(const Row& row);
 std::string CauseIdOf(const Row& row);
 
 // "scaled in kernel 1558392017 (A_MUL_B)"
+std::string FaultTextOf(const Cause& cause);
+// "matmul.py:12: scaled (A_MUL_B)"; without a source line, the same as FaultTextOf.
 std::string HeadlineOf(const Cause& cause);
 
 // Counts the rows of each cause, and gives a cause to wrong rows that nobody traced.

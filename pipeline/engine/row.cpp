@@ -21,7 +21,7 @@ std::string_view NameOf(RowKind kind) {
 }
 
 std::string_view NameOf(Role role) {
-  constexpr std::array<std::string_view, 6> kNames = {"", "origin", "inherited", "overwritten", "bad_input", "unknown"};
+  constexpr std::array<std::string_view, 7> kNames = {"", "origin", "inherited", "overwritten", "bad_input", "unknown", "read_early"};
   return kNames[static_cast<size_t>(role)];
 }
 
@@ -30,10 +30,16 @@ void Row::Skip(std::string why) {
   reason = std::move(why);
 }
 
+void Row::Exempt(std::string why) {
+  Skip(std::move(why));
+  exempt = true;
+}
+
 void Row::SetError(std::string why) {
   verdict = Verdict::kError;
   reason = std::move(why);
   compared = false;
+  exempt = false;
   figures.reset();
   needed_tolerance.reset();
   diagnosis = {};

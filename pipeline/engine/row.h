@@ -15,7 +15,7 @@ namespace dumpdiff {
 
 enum class Verdict : uint8_t { kPass, kFail, kSkip, kError };
 enum class RowKind : uint8_t { kTile, kMerged, kTensor };
-enum class Role : uint8_t { kNone, kOrigin, kInherited, kOverwritten, kBadInput, kUnknown };
+enum class Role : uint8_t { kNone, kOrigin, kInherited, kOverwritten, kBadInput, kUnknown, kReadEarly };
 enum class Change : uint8_t { kNone, kNewFailure, kStillFailing, kFixed, kDrifted, kAdded };
 
 std::string_view NameOf(Change change);
@@ -58,6 +58,7 @@ struct Row {
   Verdict verdict = Verdict::kSkip;
   bool informational = false;
   bool compared = false;  // else only the tested side of `figures` counts
+  bool exempt = false;    // a SKIP that leaves nothing unchecked, and so does not lower the coverage
   Role role = Role::kNone;
   std::string reason;      // a SKIP's begins with its kind, up to the first colon
   std::string_view dtype;  // static text
@@ -79,6 +80,7 @@ struct Row {
   std::optional<Kernel> kernel;
 
   void Skip(std::string why);
+  void Exempt(std::string why);
   // Also drops the figures, which came from damaged data.
   void SetError(std::string why);
   bool IsSuspect() const { return verdict == Verdict::kPass && diagnosis.symptom != Symptom::kNone; }

@@ -1,6 +1,7 @@
 #include "pipeline/engine/run_summary.h"
 
 #include <algorithm>
+#include <set>
 
 #include "formats/text/strings.h"
 
@@ -77,19 +78,20 @@ void AddToGroup(const Row& row, std::map<std::string, RowGroup>& groups) {
 
 void Counts::Add(const Counts& other) {
   for (const auto count : {&Counts::pass, &Counts::fail, &Counts::skip, &Counts::error, &Counts::missing,
-                           &Counts::suspect, &Counts::waived, &Counts::uncovered, &Counts::newly_failing}) {
+                           &Counts::suspect, &Counts::waived, &Counts::uncovered, &Counts::newly_failing, &Counts::exempt}) {
     this->*count += other.*count;
   }
 }
 
 double Counts::Coverage() const {
-  return Compared() == 0 ? 0
-                         : static_cast<double>(Compared()) / static_cast<double>(Compared() + skip + error + missing);
+  const int64_t all = Compared() + skip - exempt + error + missing;
+  return Compared() == 0 ? 0 : static_cast<double>(Compared()) / static_cast<double>(all);
 }
 
 void Counts::Add(const Row& row) {
   const std::array<int64_t*, 4> by_verdict = {&pass, &fail, &skip, &error};
   ++*by_verdict[static_cast<size_t>(row.verdict)];
+  exempt += row.exempt ? 1 : 0;
   suspect += row.IsSuspect() ? 1 : 0;
   waived += row.verdict == Verdict::kFail && !row.waived.empty() ? 1 : 0;
   uncovered += row.uncovered.value_or(0) > 0 ? 1 : 0;
@@ -118,10 +120,10 @@ void RunSummary::Tally(const Row& row) {
 
 std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs) {
   std::vector<Cause> joined;
-  std::map<std::string, size_t> numbers;
+  std::map<std::pair<std::string, std::set<std::string>>, size_t> numbers;
   for (const RunSummary& run : runs) {
     for (const Cause& cause : run.causes) {
-      const auto [entry, added] = numbers.try_emplace(cause.id, joined.size());
+      const auto [entry, added] = numbers.try_emplace({cause.id, {cause.source.begin(), cause.source.end()}}, joined.size());
       if (added) joined.push_back(cause);
       for (const auto count :
            {&Cause::origins, &Cause::inherited, &Cause::failing, &Cause::waived, &Cause::new_failures, &Cause::runs}) {

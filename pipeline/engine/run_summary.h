@@ -24,6 +24,7 @@ struct Counts {
   int64_t waived = 0;
   int64_t uncovered = 0;      // rows with elements that no tile covers
   int64_t newly_failing = 0;  // failures without a waiver that the baseline, if any, did not have
+  int64_t exempt = 0;         // of the skips; see Row::exempt
 
   void Add(const Counts& other);
   void Add(const Row& row);
@@ -90,7 +91,7 @@ struct RunSummary {
   void Tally(const Row& row);
 };
 
-// Those of all runs, with causes of one id joined.
+// Those of all runs, with causes of one id and the same source lines joined.
 std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs);
 Counts TotalCounts(const std::vector<RunSummary>& runs);
 std::map<std::string, int64_t> TotalSkips(const std::vector<RunSummary>& runs);

@@ -25,7 +25,7 @@ Result<Tensor> GoldenCatalog::Open(const Golden& golden, IoPolicy policy, uint64
   if (golden.type == nullptr || !golden.type->element) {
     return Fail("{}: row {} of the index gives no type that can be decoded", PathOf(golden), golden.number);
   }
-  const Shape shape = golden.ValidShape();
+  const Shape shape = golden.FileShape();
   policy.expected_size = CheckedElementCount(shape).value_or(0) * golden.type->StoredBytes();
   const auto file = InputFile::Open(phases_[golden.phase], std::string(golden.file), policy);
   if (!file) return Forward(file);

@@ -4,42 +4,17 @@
 #include <memory>
 #include <memory_resource>
 #include <optional>
-#include <span>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "formats/pypto/data_types.h"
 #include "formats/pypto/index_file.h"
-#include "formats/pypto/loops.h"
+#include "formats/pypto/interpreter_checks.h"
 #include "pipeline/engine/stage_clock.h"
+#include "pipeline/pypto/golden.h"
 
 namespace dumpdiff {
-
-// A golden file and the index row that names it. Its views point into the catalog.
-struct Golden {
-  int64_t number = 0;
-  size_t position = 0;  // of the row in the index
-  std::string_view file;
-  std::string_view symbol;
-  std::string_view opcode;          // for an output, of the operation whose result is copied out
-  std::span<const int64_t> shape;   // the valid shape
-  std::span<const int64_t> offset;  // of an operand, in the caller's raw tensor
-  const PyptoType* type = nullptr;  // null if the index names an unknown one
-  uint64_t func_hash = 0;
-  uint32_t callop = 0;
-  int32_t raw_magic = 0;
-  int32_t op_magic = 0;
-  uint32_t loops = 0;  // see GoldenCatalog::LoopSets
-  uint16_t phase = 0;
-  bool is_output = false;
-  bool atomic = false;
-  bool nz = false;
-
-  Shape ValidShape() const { return {shape.begin(), shape.end()}; }
-  // The interpreter writes no file for such a tensor.
-  bool IsEmpty() const;
-};
 
 class GoldenCatalog {
  public:
@@ -47,8 +22,13 @@ class GoldenCatalog {
   static Result<GoldenCatalog> Load(const std::string& verify_folder, StageClock& clock,
                                     std::vector<std::string>& warnings);
 
-  // The tiles that the calls of the CodegenPreproc phase copy in and out.
+  // The tiles that the calls of the CodegenPreproc phase read and write.
   const std::vector<Golden>& Operands() const { return operands_; }
+  size_t NumberOf(const Golden& operand) const { return &operand - operands_.data(); }
+  // Whether the kernel exchanges data with another on the chip.
+  bool IsMixHalf(uint64_t func_hash) const { return mix_halves_.contains(func_hash); }
+  // Where the interpreter gave up in CodegenPreproc.
+  const std::vector<InterpretedPart>& UnfinishedParts() const { return unfinished_parts_; }
   // The distinct LOOP_INFO values, each sorted by name.
   const std::vector<Loops>& LoopSets() const { return loop_sets_; }
 
@@ -68,6 +48,8 @@ class GoldenCatalog {
   std::vector<Directory> phases_;
   std::vector<Loops> loop_sets_;
   std::vector<Golden> operands_;
+  std::set<uint64_t> mix_halves_;
+  std::vector<InterpretedPart> unfinished_parts_;
   std::unordered_map<int32_t, std::vector<Golden>> whole_tensors_;  // by raw magic, in order of execution
 };
 

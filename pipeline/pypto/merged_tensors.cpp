@@ -12,19 +12,16 @@ namespace dumpdiff {
 
 struct MergedTensors::OfferedTile {
   DumpHeader header;
-  bool atomic = false;
   size_t most_offenders = 0;
   std::optional<PieceSum> ahead;  // with the raw tensor's last golden
 };
 
 struct MergedTensors::Gathered {
   MergedTensor tensor;
-  std::vector<size_t> items;
   std::unordered_set<size_t> compared_ahead;
   PieceSum sum;
   bool offsets_differ = false;
   bool has_whole_tile = false;
-  bool atomic = false;
 };
 
 namespace {
@@ -64,6 +61,18 @@ Diagnosis DiagnosisOfWhole(const Row& row, const PieceSum& sum, const std::vecto
   return {Symptom::kUnknown, "each tile passes, but together they have too many elements over the tolerance"};
 }
 
+// Gives the header the earliest time of the tiles, and their loop values if they all agree.
+void NoteWhatTilesShare(const std::vector<TileRecord>& records, MergedTensor& tensor) {
+  DumpHeader& shared = tensor.header;
+  shared.loops = records[tensor.items.front()].output->loops;
+  shared.time_stamp = UINT64_MAX;
+  for (const size_t item : tensor.items) {
+    tensor.loops_differ |= shared.loops != records[item].output->loops;
+    shared.time_stamp = std::min(shared.time_stamp, records[item].time_stamp);
+  }
+  if (tensor.loops_differ) shared.loops.clear();
+}
+
 void SkipMerged(MergedTensor& tensor, Obstacle obstacle, std::string reason) {
   tensor.obstacle = obstacle;
   tensor.row.Skip(std::move(reason));
@@ -99,8 +108,8 @@ void MergedTensors::Offer(size_t item, LoadedTile& tile, const Comparison* compa
   const DumpHeader& header = tile.dump->header;
   const Golden* own = tile.match.golden;
   offered_[item] =
-      std::make_unique<OfferedTile>(OfferedTile{header, own != nullptr && own->atomic, judge.Options().offenders});
-  if (own == nullptr || own->atomic || inputs_.matcher->IsOverwrittenLater(*own)) return;
+      std::make_unique<OfferedTile>(OfferedTile{header, judge.Options().offenders});
+  if (own == nullptr || own->IsRunning() || inputs_.matcher->Lookup().IsOverwrittenLater(*own)) return;
   const Golden* whole = inputs_.catalog->WholeTensor(header.raw_magic);
   if (header.shape == header.raw_shape || tile.box.Empty() || !CanJudgeMerged(whole, header)) return;
   const Result<Tensor> golden = goldens_.Open(*whole, judge.Options().io);
@@ -122,17 +131,13 @@ void MergedTensors::Collect(size_t item) {
   const DumpHeader& header = tile->header;
   const std::optional<int64_t> device = inputs_.listing.DeviceOf(item);
   std::unique_ptr<Gathered>& gathered =
-      gathered_[{device, header.raw_magic, header.address, header.type->code, header.raw_shape}];
+      gathered_[{device, header.address, header.type->code, header.raw_shape, header.raw_magic}];
   if (!gathered)
     gathered = std::make_unique<Gathered>(Gathered{{device, header, inputs_.listing[item].parsed.operand}});
-  DumpHeader& shared = gathered->tensor.header;
-  gathered->tensor.loops_differ |= shared.loops != header.loops;
-  if (gathered->tensor.loops_differ) shared.loops.clear();
-  shared.time_stamp = std::min(shared.time_stamp, header.time_stamp);
-  gathered->items.push_back(item);
-  gathered->offsets_differ |= header.offset != shared.offset;
+  gathered->tensor.items.push_back(item);
+  gathered->offsets_differ |= header.offset != gathered->tensor.header.offset;
   gathered->has_whole_tile |= header.shape == header.raw_shape;
-  gathered->atomic |= tile->atomic;
+  gathered->tensor.is_running |= records_[item].IsRunning();
   if (!tile->ahead) return;
   gathered->compared_ahead.insert(item);
   gathered->sum.Add(*tile->ahead, tile->most_offenders);
@@ -186,20 +191,43 @@ void MergedTensors::ComparePiecesLeft(Gathered& gathered, const Judge& judge, ui
   Judge::Conclude({ruling, gathered.sum.statistics}, gathered.tensor.row);
 }
 
+// That of the iteration which wrote the last tile. The tensor graph's later ones may be of another address.
+const Golden* MergedTensors::GoldenOf(const MergedTensor& tensor, bool began_anew) const {
+  if (!inputs_.catalog) return nullptr;
+  const GoldenCatalog& catalog = *inputs_.catalog;
+  const int32_t raw_magic = tensor.header.raw_magic;
+  const TileRecord& last = records_[tensor.items.back()];
+  const Golden* golden = nullptr;
+  if (last.golden != nullptr && !catalog.LoopSets()[last.golden->loops].empty()) {
+    golden = catalog.WholeTensor(raw_magic, catalog.LoopSets()[last.golden->loops]);
+  }
+  if (golden == nullptr) golden = catalog.WholeTensor(raw_magic, last.output->loops);
+  return golden == nullptr && tensor.loops_differ && !began_anew ? catalog.WholeTensor(raw_magic) : golden;
+}
+
 void MergedTensors::Conclude(Gathered& gathered, const Judge& judge, uint64_t& bytes_read) {
   const StageClock::Scope merging(judge.Clock(), Stage::kMerge);
   MergedTensor& tensor = gathered.tensor;
   Row& row = tensor.row;
   const auto earlier = [&](size_t a, size_t b) { return records_[a].time_stamp < records_[b].time_stamp; };
-  std::stable_sort(gathered.items.begin(), gathered.items.end(), earlier);
-  LatestWrites writes(tensor.RawShape(), records_[gathered.items.front()].box.extent);
-  for (const size_t item : gathered.items) writes.Write(item, records_[item].box);
+  const bool began_anew = !tensor.is_running && DropEarlierIterations(records_, tensor.items);
+  tensor.golden = GoldenOf(tensor, began_anew);
+  // A running tile shows all that was added before it was dumped.
+  if (tensor.is_running) std::stable_sort(tensor.items.begin(), tensor.items.end(), earlier);
+  LatestWrites writes(tensor.RawShape(), records_[tensor.items.front()].box.extent);
+  for (const size_t item : tensor.items) writes.Write(item, records_[item].box);
   tensor.pieces = writes.TakePieces();
   row.uncovered = ElementCount(tensor.RawShape());
   for (const Piece& piece : tensor.pieces) *row.uncovered -= ElementCount(piece.box.extent);
 
-  if (inputs_.catalog) tensor.golden = inputs_.catalog->WholeTensor(tensor.header.raw_magic, tensor.header.loops);
-  if (!CanJudgeMerged(tensor.golden, tensor.header)) return NoteWhyNotJudged(tensor);
+  if (!CanJudgeMerged(tensor.golden, tensor.header)) {
+    NoteWhyNotJudged(tensor);
+    // The compiler's own tensors are not in the tensor graph.
+    row.exempt = tensor.golden == nullptr && std::ranges::all_of(tensor.pieces, [&](const Piece& piece) {
+                   return records_[piece.item].state > TileState::kNotCompared;
+                 });
+    return;
+  }
   if (tensor.pieces.empty())
     return SkipMerged(tensor, Obstacle::kUnusableGolden, "empty valid shape: no tile has elements");
   if (gathered.compared_ahead.empty()) {
@@ -218,17 +246,68 @@ void MergedTensors::Conclude(Gathered& gathered, const Judge& judge, uint64_t& b
                    [&](const auto& a, const auto& b) { return earlier(a.item, b.item); });
   for (const PieceSum::WrongPiece& piece : sum.wrong_pieces) tensor.wrong_items.push_back(piece.item);
   row.diagnosis = DiagnosisOfWhole(row, sum, records_);
+  if (tensor.is_running && !tensor.wrong_items.empty()) row.kernel = {records_[tensor.wrong_items.front()].func_hash};
+}
+
+// Root functions that add to one tensor each have their own raw magic for it.
+void MergedTensors::SplitOffRunning(std::span<Gathered* const> of_address,
+                                    std::vector<std::unique_ptr<Gathered>>& running) const {
+  TileItems all;
+  std::map<int32_t, const MergedTensor*> by_magic;
+  for (const Gathered* each : of_address) {
+    all.insert(all.end(), each->tensor.items.begin(), each->tensor.items.end());
+    by_magic[each->tensor.header.raw_magic] = &each->tensor;
+  }
+  SortAsWritten(records_, all);
+  std::unordered_set<size_t> taken;
+  for (TileItems& items : RunningGenerations(records_, all)) {
+    const auto is_running = [&](size_t item) { return records_[item].IsRunning(); };
+    const MergedTensor& named = *by_magic[records_[*std::find_if(items.rbegin(), items.rend(), is_running)].raw_magic];
+    std::erase_if(items,
+                  [&](size_t item) { return !is_running(item) && records_[item].raw_magic != named.header.raw_magic; });
+    taken.insert(items.begin(), items.end());
+    running.push_back(std::make_unique<Gathered>(
+        Gathered{{named.device, named.header, named.operand, false, true, nullptr, std::move(items)}}));
+  }
+  for (Gathered* each : of_address) {
+    std::erase_if(each->tensor.items, [&](size_t item) { return taken.contains(item); });
+    each->tensor.is_running = false;
+  }
+}
+
+std::vector<std::unique_ptr<MergedTensors::Gathered>> MergedTensors::TakeTensors() {
+  std::vector<std::unique_ptr<Gathered>> tensors;
+  const auto memory_of = [](const Identity& identity) {
+    const auto& [device, address, type, shape, raw_magic] = identity;
+    return std::tie(device, address, type, shape);
+  };
+  for (auto begin = gathered_.begin(), end = begin; begin != gathered_.end(); begin = end) {
+    std::vector<Gathered*> of_address;
+    for (; end != gathered_.end() && memory_of(end->first) == memory_of(begin->first); ++end) {
+      of_address.push_back(end->second.get());
+    }
+    if (std::ranges::any_of(of_address, [](const Gathered* each) { return each->tensor.is_running; })) {
+      SplitOffRunning(of_address, tensors);
+    }
+  }
+  for (auto& [identity, gathered] : gathered_) {
+    if (gathered->tensor.items.empty() || !gathered->offsets_differ || gathered->has_whole_tile) continue;
+    tensors.push_back(std::move(gathered));
+  }
+  gathered_.clear();
+  tbb::parallel_for(size_t{0}, tensors.size(), [&](size_t i) {
+    SortAsWritten(records_, tensors[i]->tensor.items);
+    NoteWhatTilesShare(records_, tensors[i]->tensor);
+  });
+  return tensors;
 }
 
 std::vector<MergedTensor> MergedTensors::Finish(const Judge& judge, uint64_t& bytes_read) {
-  std::vector<Gathered*> kept;
-  for (const auto& [identity, gathered] : gathered_) {
-    if (gathered->atomic || (gathered->offsets_differ && !gathered->has_whole_tile)) kept.push_back(gathered.get());
-  }
-  const auto raw_tensor = [](const Gathered* each) {
+  std::vector<std::unique_ptr<Gathered>> kept = TakeTensors();
+  const auto raw_tensor = [](const std::unique_ptr<Gathered>& each) {
     return std::tie(each->tensor.device, each->tensor.header.raw_magic);
   };
-  std::stable_sort(kept.begin(), kept.end(), [&](const Gathered* a, const Gathered* b) {
+  std::stable_sort(kept.begin(), kept.end(), [&](const auto& a, const auto& b) {
     return std::pair(raw_tensor(a), a->tensor.header.time_stamp) <
            std::pair(raw_tensor(b), b->tensor.header.time_stamp);
   });
@@ -252,7 +331,7 @@ std::vector<MergedTensor> MergedTensors::Finish(const Judge& judge, uint64_t& by
     Conclude(*kept[i], judge, bytes);
     all_bytes += bytes;
     tensors[i] = std::move(kept[i]->tensor);
-    *kept[i] = {};
+    kept[i].reset();
   });
   bytes_read += all_bytes;
   return tensors;

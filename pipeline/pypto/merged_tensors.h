@@ -12,8 +12,7 @@
 
 #include "pipeline/engine/source.h"
 #include "pipeline/pypto/latest_writes.h"
-#include "pipeline/pypto/tile_loader.h"
-#include "pipeline/pypto/tile_record.h"
+#include "pipeline/pypto/tile_generations.h"
 #include "pipeline/pypto/whole_golden_cache.h"
 
 namespace dumpdiff {
@@ -23,7 +22,9 @@ struct MergedTensor {
   DumpHeader header;  // of the first tile; its loop values are those that all tiles share, or none
   Operand operand;
   bool loops_differ = false;
+  bool is_running = false;  // whether tasks add to it or update it, rather than each writing its own tile
   const Golden* golden = nullptr;
+  TileItems items;                  // in the order in which they were written
   std::vector<Piece> pieces;        // disjoint: what is visible of each tile
   std::vector<size_t> wrong_items;  // whose pieces are wrong, in order of time
   Obstacle obstacle = Obstacle::kNone;
@@ -41,7 +42,7 @@ class MergedTensors {
   void Offer(size_t item, LoadedTile& tile, const Comparison* comparison, const Row& row, const Judge& judge);
   // For each item, in order.
   void Collect(size_t item);
-  // By device, raw magic and first write. Tensors that one tile holds whole are left out, unless they are atomic.
+  // By device, raw magic and first write. Tensors that one tile holds whole are left out, unless they are running.
   std::vector<MergedTensor> Finish(const Judge& judge, uint64_t& bytes_read);
 
   Result<Tensor> LoadPiece(const Piece& piece, const IoPolicy& policy) const;
@@ -50,8 +51,12 @@ class MergedTensors {
  private:
   struct OfferedTile;
   struct Gathered;
-  using Identity = std::tuple<std::optional<int64_t>, int32_t, uint64_t, int, Shape>;
+  // Device, address, type code, raw shape and raw magic.
+  using Identity = std::tuple<std::optional<int64_t>, uint64_t, int, Shape, int32_t>;
 
+  void SplitOffRunning(std::span<Gathered* const> of_address, std::vector<std::unique_ptr<Gathered>>& running) const;
+  std::vector<std::unique_ptr<Gathered>> TakeTensors();
+  const Golden* GoldenOf(const MergedTensor& tensor, bool began_anew) const;
   void Conclude(Gathered& gathered, const Judge& judge, uint64_t& bytes_read);
   void ComparePiecesLeft(Gathered& gathered, const Judge& judge, uint64_t& bytes_read);
 

@@ -6,6 +6,8 @@
 #include "formats/io/directory.h"
 #include "formats/pypto/index_file.h"
 #include "formats/pypto/profile.h"
+#include "formats/pypto/program.h"
+#include "formats/pypto/task_graph.h"
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
@@ -73,6 +75,15 @@ void AddRunsBelow(const std::string& root, const std::string& relative, int dept
   }
 }
 
+// Those that `layout` has stay.
+void AddOptionalFiles(const std::string& folder, RunLayout& layout) {
+  for (const auto& [path, name] : {std::pair(&layout.profile, kProfileFileName),
+                                   {&layout.program, kProgramFileName},
+                                   {&layout.task_graph, kTaskGraphFileName}}) {
+    if (path->empty() && PathExists(JoinPath(folder, name))) *path = JoinPath(folder, name);
+  }
+}
+
 // The run in `root`, or the only one below it.
 Result<RunLayout> LayoutAtOrBelow(const std::string& root) {
   RunLayout layout = LayoutIn(root);
@@ -108,7 +119,7 @@ RunLayout LayoutIn(const std::string& folder) {
   }
   AddDumpsLeftBeside(folder, layout.dump_folders);
   ChooseVerifyFolder(folder, names, layout);
-  if (PathExists(JoinPath(folder, kProfileFileName))) layout.profile = JoinPath(folder, kProfileFileName);
+  AddOptionalFiles(folder, layout);
   return layout;
 }
 
@@ -141,8 +152,7 @@ Result<RunLayout> FindRunLayout(const RunPaths& paths) {
   if (!paths.verify.empty()) {
     layout->verify_folder = paths.verify;
     layout->warnings.clear();
-    const std::string beside = JoinPath(ParentPath(paths.verify), kProfileFileName);
-    if (layout->profile.empty() && PathExists(beside)) layout->profile = beside;
+    AddOptionalFiles(ParentPath(paths.verify), *layout);
   }
   if (!paths.profile.empty()) layout->profile = paths.profile;
   if (layout->dump_folders.empty()) {

@@ -1,4 +1,4 @@
-// Where the dumps, goldens and profile of a PyPTO run are.
+// Where the dumps, goldens and other files of a PyPTO run are.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,10 @@ struct RunLayout {
   std::string name = ".";  // relative to the root that the user gave
   std::vector<DumpFolder> dump_folders;
   std::string verify_folder;  // empty without goldens
-  std::string profile;        // empty without one
+  // Each is empty if the run lacks the file.
+  std::string profile;
+  std::string program;
+  std::string task_graph;
   std::vector<std::string> warnings;
 };
 

@@ -35,7 +35,7 @@ Subject SubjectOfTile(const RunInputs& inputs, const LoadedTile& tile, const Row
   if (tile.dump) subject.kernel = tile.dump->header.func_hash;
   const Golden* golden = tile.match.golden;
   if (golden == nullptr) return subject;
-  const Golden* whole = golden->symbol.empty() ? inputs.catalog->WholeTensor(golden->raw_magic) : nullptr;
+  const Golden* whole = golden->symbol.empty() ? inputs.catalog->WholeTensor(tile.dump->header.raw_magic) : nullptr;
   subject.symbol = (whole != nullptr ? whole : golden)->symbol;
   subject.opcodes = {golden->is_output ? "COPY_OUT" : "", golden->opcode};
   return subject;

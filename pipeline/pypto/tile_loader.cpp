@@ -13,6 +13,11 @@ void Obstruct(LoadedTile& tile, Obstacle obstacle, std::string reason) {
   tile.reason = std::move(reason);
 }
 
+void ExemptTile(LoadedTile& tile, Obstacle obstacle, std::string reason) {
+  tile.exempt = tile.obstacle == Obstacle::kNone;
+  Obstruct(tile, obstacle, std::move(reason));
+}
+
 bool IsStoredAsNz(const RunInputs& inputs, const LoadedTile& tile) {
   const DumpHeader& header = tile.dump->header;
   if (!inputs.catalog || header.shape.size() < 2 || ElementCount(header.shape) == 0) return false;
@@ -54,35 +59,75 @@ std::optional<Tensor> DecodeTile(const RunInputs& inputs, size_t item, LoadedTil
   return std::nullopt;
 }
 
+// The index does not say which two axes were swapped, so this is what all swaps that fit the tile leave valid.
+Shape TransposedValidShape(const Shape& before, const Shape& declared) {
+  Shape valid = declared;
+  for (size_t a = 0; a < before.size(); ++a) {
+    for (size_t b = 0; b < a; ++b) {
+      Shape swapped = before;
+      std::swap(swapped[a], swapped[b]);
+      if (!std::ranges::equal(swapped, declared, std::less_equal())) continue;
+      for (size_t axis = 0; axis < valid.size(); ++axis) valid[axis] = std::min(valid[axis], swapped[axis]);
+    }
+  }
+  return valid;
+}
+
 // The declared tile overhangs the raw tensor and the valid shape, where it holds unrelated memory.
-void ClipToValidShape(const Golden* golden, Box& box) {
-  if (golden == nullptr || golden->shape.size() != box.extent.size()) return;
+void ClipToValidShape(const Golden* golden, const DumpHeader& header, Box& box) {
+  if (golden == nullptr || golden->form == GoldenForm::kNothing || golden->shape.size() != box.extent.size()) return;
   Shape valid = golden->ValidShape();
+  if (golden->form == GoldenForm::kTransposed) valid = TransposedValidShape(valid, header.shape);
+  for (size_t axis = 0; golden->IsInWholeFile() && axis < std::min(valid.size(), golden->whole.size()); ++axis) {
+    valid[axis] = std::min(valid[axis], std::max<int64_t>(golden->whole[axis], 0) - header.offset[axis]);
+  }
   for (int64_t& extent : valid) extent = std::clamp<int64_t>(extent, 0, kMaxElements);
   if (golden->type != nullptr) valid = InValues(*golden->type, std::move(valid));
   for (size_t axis = 0; axis < valid.size(); ++axis) box.extent[axis] = std::min(box.extent[axis], valid[axis]);
 }
 
 void NoteAbsentGolden(const RunInputs& inputs, LoadedTile& tile) {
-  const DumpHeader& header = tile.dump->header;
   if (!inputs.catalog) return Obstruct(tile, Obstacle::kNoGolden, "no goldens");
-  if (tile.match.ambiguous_tasks > 0) {
-    return Obstruct(
-        tile, Obstacle::kNoGolden,
-        fmt::format("ambiguous: {} tasks and {} goldens have this place, and no loop values tell them apart",
-                    tile.match.ambiguous_tasks, tile.match.ambiguous_goldens));
+  const DumpHeader& header = tile.dump->header;
+  const std::string place = fmt::format("raw tensor {} at {} in call {}{}{}", header.raw_magic, ShapeText(header.offset),
+                                        header.callop, header.loops.empty() ? "" : " for ", LoopsText(header.loops));
+  switch (tile.match.absence) {
+    case Absence::kUntouched:
+      return ExemptTile(tile, Obstacle::kNoGolden, std::string(kUntouchedReason));
+    case Absence::kSeveralIterations:
+      return Obstruct(
+          tile, Obstacle::kNoGolden,
+          fmt::format("ambiguous: {} tasks and {} goldens have this place, and no loop values tell them apart",
+                      tile.match.ambiguous_tasks, tile.match.ambiguous_goldens));
+    case Absence::kSeveralOperations:
+      return Obstruct(tile, Obstacle::kNoGolden,
+                      fmt::format("ambiguous: several operations may touch {}; {} tells which", place, kProgramFileName));
+    case Absence::kInterpreterGaveUp:
+      return Obstruct(tile, Obstacle::kNoGolden, "interpreter gave up: it saved no copy of " + place);
+    case Absence::kNotInIndex:
+      return Obstruct(tile, Obstacle::kNoGolden, "no golden: the index has no copy of " + place);
   }
-  Obstruct(tile, Obstacle::kNoGolden,
-           fmt::format("no golden: the index has no copy of raw tensor {} at {} in call {}{}{}", header.raw_magic,
-                       ShapeText(header.offset), header.callop, header.loops.empty() ? "" : " for ",
-                       LoopsText(header.loops)));
+}
+
+// A reshaped golden has the dump's values in order only if the valid ones are adjacent in memory.
+bool IsValidPartAdjacent(const Golden& golden, const DumpHeader& header) {
+  return Box{header.offset, header.shape} == Box::Whole(header.raw_shape) && !header.shape.empty() &&
+         std::equal(golden.shape.begin() + 1, golden.shape.end(), header.shape.begin() + 1);
 }
 
 void NoteUnusableGolden(const Golden& golden, LoadedTile& tile) {
-  const Shape& declared = tile.dump->header.shape;
+  const DumpHeader& header = tile.dump->header;
+  const Shape& declared = header.shape;
   if (golden.atomic) {
     Obstruct(tile, Obstacle::kNotComparable,
              "atomic output: the tile is a running sum, so the merged tensor is judged");
+  } else if (golden.form == GoldenForm::kUpdated) {
+    Obstruct(tile, Obstacle::kNotComparable,
+             "updated in place: the tile depends on the order of the tasks, so the merged tensor is judged");
+  } else if (golden.form == GoldenForm::kNothing) {
+    const auto note = golden.is_output ? Obstruct : ExemptTile;
+    note(tile, Obstacle::kNoGolden, fmt::format("used in place: the interpreter saves no values of what {} {}",
+                                                golden.opcode, golden.is_output ? "writes here" : "reads"));
   } else if (golden.file.empty()) {
     Obstruct(tile, Obstacle::kNoGolden, fmt::format("no golden: row {} of the index names no file", golden.number));
   } else if (golden.type != nullptr && !golden.type->element) {
@@ -92,16 +137,49 @@ void NoteUnusableGolden(const Golden& golden, LoadedTile& tile) {
              fmt::format("ranks differ: the dump is {} and its golden {}", ShapeText(declared),
                          ShapeText(golden.ValidShape())));
   } else if (golden.IsEmpty() && ElementCount(declared) > 0) {
-    Obstruct(tile, Obstacle::kUnusableGolden, "empty valid shape: the tile holds nothing that counts");
+    ExemptTile(tile, Obstacle::kUnusableGolden, "empty valid shape: the tile holds nothing that counts");
   } else if (!golden.IsEmpty() && tile.box.Empty()) {
     Obstruct(tile, Obstacle::kUnusableGolden,
              "empty dump: it has no element inside its raw tensor, but its golden has");
+  } else if (golden.form == GoldenForm::kReshaped && !IsValidPartAdjacent(golden, header)) {
+    Obstruct(tile, Obstacle::kUnusableGolden,
+             fmt::format("shapes differ: the dump is {} and its golden, which is reshaped in place, {}",
+                         ShapeText(declared), ShapeText(golden.ValidShape())));
   }
 }
 
-}  // namespace
+void CutGoldenToTile(const Golden& golden, Tensor file, LoadedTile& tile) {
+  const Shape& shape = file.view.shape;
+  if (!golden.IsInWholeFile()) {
+    tile.golden_left_over = file.view.Count() - ElementCount(tile.box.extent);
+    file.view.shape = tile.box.extent;
+    tile.golden = std::move(file);
+  } else if (shape.size() == tile.box.extent.size() && Contains(Box::Whole(shape), tile.box)) {
+    tile.golden = file.Slice(tile.box);
+  } else {
+    Obstruct(tile, Obstacle::kUnusableGolden,
+             fmt::format("shapes differ: the tile lies outside its golden, which is {}", ShapeText(shape)));
+  }
+}
 
-LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy) {
+void LoadGolden(const RunInputs& inputs, const Golden& golden, const IoPolicy& policy, LoadedTile& tile) {
+  NoteUnusableGolden(golden, tile);
+  if (tile.obstacle != Obstacle::kNone) return;
+  if (golden.IsEmpty()) {
+    tile.golden = tile.tested;  // as empty as the dump, and without a file
+    return;
+  }
+  Result<Tensor> opened = inputs.catalog->Open(golden, policy, tile.bytes_read);
+  if (opened) {
+    CutGoldenToTile(golden, std::move(*opened), tile);
+  } else if (opened.error().not_found) {
+    Obstruct(tile, Obstacle::kUnusableGolden, "golden file not found: " + inputs.catalog->PathOf(golden));
+  } else {
+    Obstruct(tile, Obstacle::kDamaged, "golden " + opened.error().message);
+  }
+}
+
+LoadedTile LoadDumpFor(const RunInputs& inputs, size_t item, const Golden* instead, const IoPolicy& policy) {
   LoadedTile tile;
   const ListedDump& listed = inputs.listing[item];
   const Directory& directory = inputs.listing.DirectoryOf(item);
@@ -115,34 +193,24 @@ LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy
   if (tile.obstacle != Obstacle::kNone) return tile;
   tile.dump = std::move(*dump);
   tile.bytes_read = tile.dump->file->Content().size();
-  if (inputs.matcher) tile.match = inputs.matcher->Find(item, tile.dump->header);
+  if (inputs.matcher) tile.match = instead != nullptr ? Match{instead} : inputs.matcher->Find(item, tile.dump->header);
   tile.box = BoxInRawTensor(tile.dump->header);
-  ClipToValidShape(tile.match.golden, tile.box);
+  ClipToValidShape(tile.match.golden, tile.dump->header, tile.box);
   tile.tested = DecodeTile(inputs, item, tile);
   if (tile.tested) tile.tested->view.shape = tile.box.extent;
   return tile;
 }
 
-LoadedTile LoadTileAndGolden(const RunInputs& inputs, size_t item, const IoPolicy& policy) {
-  LoadedTile tile = LoadDump(inputs, item, policy);
+}  // namespace
+
+LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy) {
+  return LoadDumpFor(inputs, item, nullptr, policy);
+}
+
+LoadedTile LoadTileAndGolden(const RunInputs& inputs, size_t item, const IoPolicy& policy, const Golden* instead) {
+  LoadedTile tile = LoadDumpFor(inputs, item, instead, policy);
   if (!tile.tested) return tile;
-  const Golden* golden = tile.match.golden;
-  golden == nullptr ? NoteAbsentGolden(inputs, tile) : NoteUnusableGolden(*golden, tile);
-  if (golden == nullptr || tile.obstacle != Obstacle::kNone) return tile;
-  if (golden->IsEmpty()) {
-    tile.golden = tile.tested;  // as empty as the dump, and without a file
-    return tile;
-  }
-  Result<Tensor> opened = inputs.catalog->Open(*golden, policy, tile.bytes_read);
-  if (opened) {
-    tile.golden_left_over = opened->view.Count() - ElementCount(tile.box.extent);
-    tile.golden = std::move(*opened);
-    tile.golden->view.shape = tile.box.extent;
-  } else if (opened.error().not_found) {
-    Obstruct(tile, Obstacle::kUnusableGolden, "golden file not found: " + inputs.catalog->PathOf(*golden));
-  } else {
-    Obstruct(tile, Obstacle::kDamaged, "golden " + opened.error().message);
-  }
+  tile.match.golden == nullptr ? NoteAbsentGolden(inputs, tile) : LoadGolden(inputs, *tile.match.golden, policy, tile);
   return tile;
 }
 

@@ -1,15 +1,11 @@
 #include "pipeline/pypto/tile_record.h"
 
+#include <tbb/concurrent_set.h>
+
 #include <cmath>
 
 namespace dumpdiff {
 namespace {
-
-uint64_t LayoutHashOf(const DumpHeader& header) {
-  uint64_t hash = header.type->code + 1;
-  for (const int64_t extent : header.raw_shape) hash = hash * 0x9E3779B97F4A7C15 + extent;
-  return hash;
-}
 
 TileState StateOf(const Row& row) {
   if (!row.compared) return TileState::kNotCompared;
@@ -39,22 +35,44 @@ TileErrors ErrorsOf(const Row& row) {
   return errors;
 }
 
+Fingerprint FingerprintOf(const SideTotals& values, ElementType type) {
+  constexpr double kRoundingOfSums = 1e-5;
+  constexpr double kLeastRoundingOfFloats = 1e-3;
+  if (values.finite == 0) return {.finite = 0};
+  const double rounding = IsFloat(type) ? std::max(4 * EpsilonOf(type), kLeastRoundingOfFloats) : kRoundingOfSums;
+  return {static_cast<float>(values.min),     static_cast<float>(values.max), static_cast<float>(values.sum),
+          static_cast<float>(values.abs_sum), static_cast<float>(rounding),   values.finite};
+}
+
 }  // namespace
 
 bool Fingerprint::DiffersFrom(const Fingerprint& other) const {
   if (finite < 0 || other.finite < 0) return false;
-  const float slack = 1e-5F * std::max(abs_sum, other.abs_sum);
-  return finite != other.finite || min != other.min || max != other.max || std::abs(sum - other.sum) > slack ||
-         std::abs(abs_sum - other.abs_sum) > slack;
+  const float of_sums = rounding * std::max(abs_sum, other.abs_sum);
+  const float of_values = rounding * std::max({-min, max, -other.min, other.max});
+  return finite != other.finite || std::abs(min - other.min) > of_values || std::abs(max - other.max) > of_values ||
+         std::abs(sum - other.sum) > of_sums || std::abs(abs_sum - other.abs_sum) > of_sums;
 }
 
-TileRecord RecordOf(const LoadedTile& tile, bool is_output, const Row& row) {
+struct RawLayouts::Set : tbb::concurrent_set<RawLayout> {};
+
+RawLayouts::RawLayouts() : set_(std::make_unique<Set>()) {}
+RawLayouts::~RawLayouts() = default;
+
+const RawLayout* RawLayouts::Of(const DumpHeader& header) {
+  const RawLayout layout{header.type, InValues(*header.type, header.raw_shape)};
+  const auto found = set_->find(layout);
+  return &*(found != set_->end() ? found : set_->insert(layout).first);
+}
+
+TileRecord RecordOf(const LoadedTile& tile, const DumpName& name, const Row& row, RawLayouts& layouts) {
   const DumpHeader& header = tile.dump->header;
   TileRecord record{.box = tile.box,
                     .time_stamp = header.time_stamp,
                     .golden = tile.match.golden,
                     .address = header.address,
-                    .layout = LayoutHashOf(header),
+                    .layout = layouts.Of(header),
+                    .root_run = {name.seq, header.func_id},
                     .root_hash = header.root_hash,
                     .func_hash = header.func_hash,
                     .task = header.TaskWithoutFlags(),
@@ -62,20 +80,13 @@ TileRecord RecordOf(const LoadedTile& tile, bool is_output, const Row& row) {
                     .raw_magic = header.raw_magic,
                     .state = StateOf(row),
                     .symptom = row.diagnosis.symptom,
+                    .absence = tile.match.absence,
                     .execution = row.task->execution.value_or(Ticks{})};
-  if (row.figures) {
-    const SideTotals& values = row.figures->tested;
-    record.fingerprint.finite = values.finite;
-    if (values.finite > 0) {
-      record.fingerprint = {static_cast<float>(values.min), static_cast<float>(values.max),
-                            static_cast<float>(values.sum), static_cast<float>(values.abs_sum), values.finite};
-    }
-  }
+  if (row.figures) record.fingerprint = FingerprintOf(row.figures->tested, *header.type->element);
   if (record.state >= TileState::kRight) record.errors = ErrorsOf(row);
-  if (is_output) {
-    record.output =
-        std::make_unique<OutputPlace>(OutputPlace{InValues(*header.type, header.raw_shape), header.loops,
-                                                  ElementCount(tile.box.extent) < ElementCount(header.shape)});
+  if (name.operand.is_output) {
+    record.output = std::make_unique<OutputPlace>(
+        OutputPlace{header.loops, ElementCount(tile.box.extent) < ElementCount(header.shape)});
   }
   return record;
 }

@@ -18,10 +18,38 @@ struct Fingerprint {
   float max = 0;
   float sum = 0;
   float abs_sum = 0;
+  float rounding = 0;   // the share by which two dumps of the same values may differ
   int64_t finite = -1;  // negative if the values were not read
 
-  // Sums are taken in an order that depends on the golden, so they need only be close.
   bool DiffersFrom(const Fingerprint& other) const;
+};
+
+// How a dump sees its raw tensor.
+struct RawLayout {
+  const PyptoType* type = nullptr;
+  Shape shape;  // in values
+
+  auto operator<=>(const RawLayout&) const = default;  // NOLINT(modernize-use-nullptr): it means the implied 0
+};
+
+// Keeps each distinct layout once. It may be used from many threads.
+class RawLayouts {
+ public:
+  RawLayouts();
+  ~RawLayouts();
+  const RawLayout* Of(const DumpHeader& header);
+
+ private:
+  struct Set;
+  std::unique_ptr<Set> set_;
+};
+
+// One execution of a root function. Their order is the program's, whichever ran first.
+struct RootRun {
+  int64_t seq = 0;
+  uint32_t func_id = 0;
+
+  auto operator<=>(const RootRun&) const = default;  // NOLINT(modernize-use-nullptr): it means the implied 0
 };
 
 struct TileErrors {
@@ -34,7 +62,6 @@ struct TileErrors {
 
 // What only an output needs.
 struct OutputPlace {
-  Shape raw_shape;
   Loops loops;
   bool overhangs = false;
 };
@@ -44,7 +71,8 @@ struct TileRecord {
   uint64_t time_stamp = 0;
   const Golden* golden = nullptr;
   uint64_t address = 0;
-  uint64_t layout = 0;  // a hash of the raw tensor's shape and type
+  const RawLayout* layout = nullptr;
+  RootRun root_run;
   uint64_t root_hash = 0;
   uint64_t func_hash = 0;
   uint32_t task = 0;
@@ -52,15 +80,17 @@ struct TileRecord {
   int32_t raw_magic = 0;
   TileState state = TileState::kUnread;
   Symptom symptom = Symptom::kNone;
+  Absence absence = Absence::kNotInIndex;  // without a golden
   Ticks execution;
   Fingerprint fingerprint;
   TileErrors errors;
   std::unique_ptr<OutputPlace> output;  // null for an input
 
-  bool IsAtomic() const { return golden != nullptr && golden->atomic; }
+  bool IsRunning() const { return golden != nullptr && golden->IsRunning(); }
+  bool IsUntouched() const { return golden == nullptr && absence == Absence::kUntouched; }
 };
 
 // The tile has a sound header, and `row` is complete.
-TileRecord RecordOf(const LoadedTile& tile, bool is_output, const Row& row);
+TileRecord RecordOf(const LoadedTile& tile, const DumpName& name, const Row& row, RawLayouts& layouts);
 
 }  // namespace dumpdiff

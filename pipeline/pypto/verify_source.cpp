@@ -3,10 +3,18 @@
 #include <tbb/parallel_invoke.h>
 
 #include "formats/pypto/profile.h"
+#include "pipeline/pypto/other_compilation.h"
+#include "pipeline/pypto/tile_labels.h"
 #include "pipeline/trace/trace.h"
 
 namespace dumpdiff {
 namespace {
+
+template <typename Content>
+void NoteUseOf(const OptionalInput<Content>& input, std::string what, const std::string& loss, RunSummary& summary) {
+  if (input.WasUsed()) summary.inputs.push_back({std::move(what), input.Path()});
+  if (const std::optional<std::string> problem = input.Problem()) summary.warnings.push_back(loss + *problem);
+}
 
 class VerifySource : public Source {
  public:
@@ -21,7 +29,11 @@ class VerifySource : public Source {
     if (inputs_.catalog) summary.inputs.push_back({"goldens", layout_.verify_folder});
     if (profile_) summary.inputs.push_back({"profile", layout_.profile});
     const StageClock::Scope linking(judge.Clock(), Stage::kLinkIndex);
-    if (inputs_.catalog) inputs_.matcher = std::make_unique<GoldenMatcher>(*inputs_.catalog, inputs_.listing);
+    inputs_.program->SetPath(layout_.program);
+    inputs_.task_graph->SetPath(layout_.task_graph);
+    if (inputs_.catalog) {
+      inputs_.matcher = std::make_unique<GoldenMatcher>(*inputs_.catalog, inputs_.listing, *inputs_.program);
+    }
     records_.resize(inputs_.listing.Size());
     merger_.emplace(inputs_, records_);
     if (observer_ != nullptr) observer_->Prepared(inputs_);
@@ -34,18 +46,20 @@ class VerifySource : public Source {
     Label(item, tile, row);
     std::optional<Comparison> comparison;
     if (tile.golden) {
-      comparison = judge.Compare(*tile.golden, *tile.tested, SubjectOf(tile, row), row);
+      comparison = judge.Compare(*tile.golden, *tile.tested, SubjectOfTile(inputs_, tile, row), row);
       row.uncovered = tile.golden_left_over;
     } else if (tile.obstacle == Obstacle::kDamaged) {
       row.SetError(tile.reason);
     } else {
-      row.Skip(tile.reason);
+      tile.exempt ? row.Exempt(tile.reason) : row.Skip(tile.reason);
       if (tile.tested) judge.Describe(*tile.tested, row);
     }
     const Comparison* compared = row.compared ? &*comparison : nullptr;
-    const bool is_output = inputs_.listing[item].parsed.operand.is_output;
-    if (tile.dump) records_[item] = RecordOf(tile, is_output, row);
-    if (tile.tested && is_output) merger_->Offer(item, tile, compared, row, judge);
+    const DumpName& name = inputs_.listing[item].parsed;
+    if (tile.dump) records_[item] = RecordOf(tile, name, row, layouts_);
+    if (tile.tested && name.operand.is_output && !tile.match.IsUntouched()) {
+      merger_->Offer(item, tile, compared, row, judge);
+    }
     if (observer_ != nullptr) observer_->TileDone(item, tile, compared, row);
     return tile.bytes_read;
   }
@@ -60,10 +74,17 @@ class VerifySource : public Source {
     }
     if (!inputs_.catalog) return;
     if (judge.Options().only.empty()) summary.counts.missing = std::ssize(inputs_.matcher->Missing());
-    TraceRun({inputs_, records_, merged_}, held, summary);
+    if (const std::optional<std::string> sign = SignOfOtherCompilation(inputs_, records_, judge)) {
+      DisownGoldens(*sign, held, summary);
+    } else {
+      TraceRun({inputs_, records_, merged_}, held, summary);
+    }
+    WarnOfEarlierPasses(summary.warnings);
+    NoteUseOf(*inputs_.program, "program", "no source lines, because the program is broken: ", summary);
+    NoteUseOf(*inputs_.task_graph, "tasks", "task dependencies are not known, because their file is broken: ", summary);
   }
 
-  // Of a merged tensor, its first wrong tile.
+  // A merged tensor is never built, so this reloads its first wrong tile.
   std::optional<TensorPair> Reload(const Row& row, const Judge& judge) override {
     if (row.item < records_.size()) {
       const LoadedTile tile = LoadTileAndGolden(inputs_, row.item, judge.Options().io);
@@ -108,41 +129,43 @@ class VerifySource : public Source {
   }
 
   void Label(size_t item, const LoadedTile& tile, Row& row) const {
-    const ListedDump& listed = inputs_.listing[item];
-    row.device = inputs_.listing.DeviceOf(item);
-    row.name = listed.name;
-    row.kind = RowKind::kTile;
-    const std::string device = row.device ? std::to_string(*row.device) : "";
-    if (!tile.dump) {
-      row.key = fmt::format("{}|{}", device, listed.name);
-      return;
-    }
-    const DumpHeader& header = tile.dump->header;
-    row.dtype = header.type->Label();
-    row.shape = tile.box.extent;
-    row.task = {header.callop, header.TaskWithoutFlags(), listed.parsed.seq,
-                header.core,   header.func_hash,          OperandText(listed.parsed.operand),
-                header.offset, LoopsText(header.loops),   ExecutionOf(header, listed.parsed.seq)};
+    LabelTile(inputs_.listing, item, tile, row);
+    if (!tile.dump) return;
+    row.task->execution = ExecutionOf(tile.dump->header, row.task->seq);
     const Golden* golden = tile.match.golden;
-    row.kernel = {header.func_hash, std::string(golden != nullptr && golden->is_output ? golden->opcode : "")};
-    row.key = fmt::format("{}|{}|{}|{}|{}|{}", device, header.callop, header.raw_magic, row.task->operand,
-                          ShapeText(header.offset),
-                          header.loops.size() > 1 ? LoopsText(SortedByName(header.loops)) : row.task->loops);
+    row.kernel = {row.task->func_hash, std::string(golden != nullptr && golden->is_output ? golden->opcode : "")};
   }
 
-  Subject SubjectOf(const LoadedTile& tile, const Row& row) const {
-    const Golden& golden = *tile.match.golden;
-    const Golden* whole = golden.symbol.empty() ? inputs_.catalog->WholeTensor(golden.raw_magic) : nullptr;
-    return {row.name,
-            (whole != nullptr ? *whole : golden).symbol,
-            {golden.is_output ? "COPY_OUT" : "", golden.opcode},
-            tile.dump->header.func_hash};
+  // A failure against goldens that are not the dumps' own says nothing about the device.
+  void DisownGoldens(const std::string& sign, std::vector<Row>& held, RunSummary& summary) const {
+    const std::string message =
+        fmt::format("{}: the goldens are of another compilation than the dumps, which numbered the raw tensors "
+                    "differently ({}); save goldens and dumps in one run",
+                    layout_.verify_folder, sign);
+    if (observer_ != nullptr) return summary.warnings.push_back(message);
+    for (Row& row : held) {
+      if (!row.IsWrong()) continue;
+      row.SetError({});
+      row.Skip("goldens of another compilation: this may be the golden of another tensor");
+    }
+    held.emplace_back(Row{.item = records_.size() + merged_.size(), .name = "goldens", .key = "|goldens"})
+        .SetError(message);
+  }
+
+  void WarnOfEarlierPasses(std::vector<std::string>& warnings) const {
+    const auto count = std::count_if(records_.begin(), records_.end(), [](const TileRecord& tile) {
+      return tile.state > TileState::kNotCompared && tile.golden->tie == GoldenTie::kEarlierPass;
+    });
+    if (count == 0) return;
+    warnings.push_back(fmt::format("{}: where the interpreter gave up, {} dump{} compared with goldens of an earlier pass",
+                                   layout_.verify_folder, count, count == 1 ? " was" : "s were"));
   }
 
   RunLayout layout_;
   VerifyObserver* observer_;
   RunInputs inputs_;
   std::optional<Profile> profile_;
+  RawLayouts layouts_;
   std::vector<TileRecord> records_;  // by item
   std::optional<MergedTensors> merger_;
   std::vector<MergedTensor> merged_;

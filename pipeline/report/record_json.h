@@ -61,12 +61,13 @@ DUMPDIFF_JSON_RECORD(WorstElement, coordinates, golden, tested, error)
 DUMPDIFF_JSON_RECORD(Portrait, shape, part, rows, columns, golden, tested, error, equal, nonfinite, least_decade,
                      decades, worst)
 DUMPDIFF_JSON_RECORD(TileMap, name, axes, extent, tiles, example, left_out)
+DUMPDIFF_JSON_RECORD(NamedTask, seq, task, func_hash)
 DUMPDIFF_JSON_RECORD(Cause, id, func_hash, opcode, role, symptom, traits, origins, inherited, failing, waived,
-                     new_failures, run, device, first, place, detail, portrait, map)
+                     new_failures, run, device, first, place, detail, portrait, map, source, producer, consumer)
 DUMPDIFF_JSON_RECORD(KernelTimeChange, func_hash, opcode, tasks, ratio)
 DUMPDIFF_JSON_RECORD(Changes, new_failure, still_failing, fixed, drifted, added, vanished, no_longer_compared,
                      failing_since, vanished_keys, kernel_times)
-DUMPDIFF_JSON_RECORD(Counts, pass, fail, skip, error, missing, suspect, waived, uncovered, newly_failing)
+DUMPDIFF_JSON_RECORD(Counts, pass, fail, skip, error, missing, suspect, waived, uncovered, newly_failing, exempt)
 DUMPDIFF_JSON_RECORD(ChosenInput, what, path)
 DUMPDIFF_JSON_RECORD(RowBrief, name, reason)
 DUMPDIFF_JSON_RECORD(RowGroup, opcode, counts, causes, example)

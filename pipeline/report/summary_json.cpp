@@ -12,6 +12,8 @@ Json CountsJson(const Counts& counts) {
           {"waived", counts.waived}, {"uncovered", counts.uncovered}};
 }
 
+Json TaskJson(const NamedTask& task) { return task.func_hash.empty() ? Json() : Json(task); }
+
 Json CauseJson(const Cause& cause) {
   return {{"id", cause.id},
           {"func_hash", cause.func_hash},
@@ -26,7 +28,10 @@ Json CauseJson(const Cause& cause) {
           {"device", cause.device},
           {"detail", cause.detail},
           {"traits", cause.traits},
-          {"command", cause.command}};
+          {"command", cause.command},
+{"source", cause.source},
+{"producer", TaskJson(cause.producer)},
+{"consumer", TaskJson(cause.consumer)}};
 }
 
 Json ChangesJson(const Changes& changes) {
@@ -96,6 +101,7 @@ std::string SummaryJson(const Outcome& outcome) {
                   {"counts", CountsJson(counts)},
                   {"coverage", counts.Coverage()},
                   {"skips", TotalSkips(outcome.runs)},
+{"exempt", counts.exempt},
                   {"causes", std::move(causes)},
                   {"changes", ChangesJson(outcome.changes)},
                   {"baseline", BaselineJson(outcome)},

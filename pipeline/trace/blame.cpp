@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "pipeline/trace/task_order.h"
 #include "pipeline/trace/write_history.h"
 
 namespace dumpdiff {
@@ -43,44 +44,57 @@ class BestRoot {
 
 class DeviceTracer {
  public:
-  DeviceTracer(const TracedRun& run, size_t begin, size_t end, std::vector<Blame>& blames)
+  DeviceTracer(const TracedRun& run, std::span<const TileRecord> of_device, bool has_graph, std::vector<Blame>& blames)
       : run_(run),
         records_(run.records),
         blames_(blames),
-        history_(records_),
-        absent_(*run.inputs.catalog, std::span(records_).subspan(begin, end - begin)) {
-    for (size_t item = records_.size(); item < run.Items(); ++item) {
-      const MergedTensor& tensor = run.MergedAt(item);
-      if (tensor.device != run.inputs.listing.DeviceOf(begin)) continue;
-      merged_items_[{tensor.header.address, tensor.header.raw_magic}] = item;
+        has_graph_(has_graph),
+        history_(records_, of_device),
+        absent_(*run.inputs.catalog, of_device) {
+    for (const MergedTensor& tensor : run.merged) {
+      if (!tensor.is_running || !tensor.row.compared) continue;
+      for (const size_t item : tensor.items) {
+        if (records_[item].IsRunning()) sums_[item] = &tensor.row;
+      }
     }
   }
 
-  void Replay(size_t item) {
-    const TileRecord& tile = records_[item];
-    if (tile.state == TileState::kUnread) return;
-    const DumpName& name = run_.inputs.listing[item].parsed;
-    std::vector<size_t>& inputs = task_inputs_[{name.callop, tile.task, name.seq}];
-    if (tile.output) {
-      if (tile.state != TileState::kIdentical) blames_[item] = BlameOutput(item, inputs);
+  void Replay(std::span<const size_t> task) {
+    const auto is_input = [&](size_t item) { return !records_[item].output; };
+    const std::span<const size_t> inputs(task.begin(), std::partition_point(task.begin(), task.end(), is_input));
+    const std::span<const size_t> outputs = task.subspan(inputs.size());
+    for (const size_t item : inputs) {
+      if (records_[item].state != TileState::kIdentical) blames_[item] = BlameInput(item);
+    }
+    for (const size_t item : outputs) {
+      if (records_[item].state != TileState::kIdentical) blames_[item] = BlameOutput(item, inputs, outputs);
+      if (records_[item].IsRunning()) NoteLastAddend(item);
       history_.Write(item);
-    } else {
-      // A second launch uses the same ids again.
-      const auto same_operand = [&](size_t other) { return run_.inputs.listing[other].parsed.operand == name.operand; };
-      if (std::any_of(inputs.begin(), inputs.end(), same_operand)) inputs.clear();
-      inputs.push_back(item);
-      if (tile.state != TileState::kIdentical) blames_[item] = BlameInput(item);
     }
   }
 
  private:
-  // For an atomic output, the row of the sum; else null.
+  // For a running output, the row of the sum, if that was judged; else null.
   const Row* SumOf(const TileRecord& tile) const {
-    const auto found = tile.IsAtomic() ? merged_items_.find({tile.address, tile.raw_magic}) : merged_items_.end();
-    return found == merged_items_.end() || !run_.MergedAt(found->second).row.compared
-               ? nullptr
-               : &run_.MergedAt(found->second).row;
+    const auto found = tile.IsRunning() ? sums_.find(&tile - records_.data()) : sums_.end();
+    return found == sums_.end() ? nullptr : found->second;
   }
+
+  // The output after which the memory of `item` was complete: of a running one, the addend that was dumped last.
+  size_t CompleterOf(size_t item) const {
+    const auto found = last_addends_.find(item);
+    return found == last_addends_.end() ? item : found->second;
+  }
+
+  size_t LastCompleter(size_t first, const std::vector<Piece>& pieces) const {
+    for (const Piece& piece : pieces) {
+      const size_t other = CompleterOf(piece.item);
+      if (first == kNobody || records_[other].time_stamp > records_[first].time_stamp) first = other;
+    }
+    return first;
+  }
+
+  void NoteLastAddend(size_t item) { last_addends_[item] = LastCompleter(item, history_.ProducersOf(records_[item])); }
 
   // No element that the producer wrote is further than this from its golden.
   float ErrorBoundOf(const TileRecord& producer) const {
@@ -90,20 +104,27 @@ class DeviceTracer {
     return producer.state == TileState::kNotCompared ? HUGE_VALF : producer.errors.largest;
   }
 
-  // Whether the input holds something that its producers did not write. Their goldens may be of another type than its
-  // own, so errors must differ by more than rounding.
-  bool ChangedInMemory(const TileRecord& input, const std::vector<Piece>& producers, bool covered) const {
+  // The producers of what the input does not hold. Their goldens may be of another type than its own, so errors must
+  // differ by more than rounding.
+  std::vector<Piece> ChangedInMemory(const TileRecord& input, const std::vector<Piece>& producers, bool covered) const {
     Box first_wrong{CoordinatesOf(input.errors.first_index, input.box.extent), Shape(input.box.extent.size(), 1)};
     for (size_t axis = 0; axis < input.box.offset.size(); ++axis) first_wrong.offset[axis] += input.box.offset[axis];
     float largest = 0;
     for (const Piece& piece : producers) {
       const TileRecord& producer = records_[piece.item];
-      const bool same_tile = producer.box == input.box && piece.box == input.box && !producer.IsAtomic();
-      if (same_tile && producer.fingerprint.DiffersFrom(input.fingerprint)) return true;
-      if (Contains(piece.box, first_wrong) && input.errors.first > 2 * ErrorBoundOf(producer)) return true;
+      const bool same_tile = producer.layout == input.layout && producer.box == input.box && piece.box == input.box;
+      if (same_tile && !producer.IsRunning() && producer.fingerprint.DiffersFrom(input.fingerprint)) return {piece};
+      if (Contains(piece.box, first_wrong) && input.errors.first > 2 * ErrorBoundOf(producer)) return {piece};
       largest = std::max(largest, ErrorBoundOf(producer));
     }
-    return covered && input.errors.largest > 2 * largest;
+    return covered && input.errors.largest > 2 * largest ? producers : std::vector<Piece>();
+  }
+
+  // A producer that was dumped after the input shows that the right values did arrive, only later.
+  Blame BlameChange(size_t item, const std::vector<Piece>& changed, bool wrong) const {
+    const size_t last = LastCompleter(kNobody, changed);
+    if (records_[last].time_stamp <= records_[item].time_stamp) return {item, Role::kOverwritten, wrong};
+    return {.root = item, .role = Role::kReadEarly, .spoils = wrong, .has_graph = has_graph_, .late_output = last};
   }
 
   Blame BlameInput(size_t item) const {
@@ -120,11 +141,11 @@ class DeviceTracer {
       unwritten -= ElementCount(piece.box.extent);
       all_judged &= records_[piece.item].state != TileState::kNotCompared;
     }
-    const bool changed = ChangedInMemory(input, producers, unwritten == 0);
-    if ((changed || !upstream.Spoils()) && absent_.HasLaterWriter(input, producers, records_)) {
+    const std::vector<Piece> changed = ChangedInMemory(input, producers, unwritten == 0);
+    if ((!changed.empty() || !upstream.Spoils()) && absent_.HasLaterWriter(input, producers, records_)) {
       return {item, Role::kUnknown, wrong};
     }
-    if (changed) return {item, Role::kOverwritten, wrong};
+    if (!changed.empty()) return BlameChange(item, changed, wrong);
     if (upstream.Spoils() || (upstream.Found() && unwritten == 0 && all_judged)) {
       return upstream.Inherited(wrong || upstream.Spoils());
     }
@@ -138,7 +159,7 @@ class DeviceTracer {
            (output.symptom == Symptom::kSparse && input.state == TileState::kOutliers);
   }
 
-  Blame BlameOutput(size_t item, const std::vector<size_t>& inputs) const {
+  Blame BlameOutput(size_t item, std::span<const size_t> inputs, std::span<const size_t> outputs) const {
     const TileRecord& output = records_[item];
     BestRoot upstream(run_, blames_);
     Blame origin{item, Role::kOrigin, output.state == TileState::kWrong};
@@ -166,6 +187,10 @@ class DeviceTracer {
     const Row* sum = SumOf(output);
     if (sum == nullptr) return upstream.Spoils() ? upstream.Inherited(true) : Blame{};
     if (sum->diagnosis.symptom == Symptom::kNone) return {};
+    // A running output has no verdict of its own, so another output of its task speaks for it.
+    for (const size_t sibling : outputs) {
+      if (blames_[sibling].root == sibling) upstream.Offer(sibling);
+    }
     for (const Piece& earlier : history_.ProducersOf(output)) {
       if (blames_[earlier.item].root != sum->item) upstream.Offer(earlier.item);
     }
@@ -175,21 +200,17 @@ class DeviceTracer {
   const TracedRun& run_;
   const std::vector<TileRecord>& records_;
   std::vector<Blame>& blames_;
+  bool has_graph_;
   WriteHistory history_;
   AbsentOperands absent_;
-  std::map<std::pair<uint64_t, int32_t>, size_t> merged_items_;                         // by address and raw magic
-  std::map<std::tuple<uint32_t, uint32_t, int64_t>, std::vector<size_t>> task_inputs_;  // by call-op, task and seq
+  std::unordered_map<size_t, const Row*> sums_;     // by running output
+  std::unordered_map<size_t, size_t> last_addends_;  // likewise
 };
 
 void BlameDevice(const TracedRun& run, size_t begin, size_t end, std::vector<Blame>& blames) {
-  std::vector<std::tuple<uint64_t, bool, size_t>> in_time;
-  in_time.reserve(end - begin);
-  for (size_t item = begin; item < end; ++item) {
-    in_time.emplace_back(run.records[item].time_stamp, run.records[item].output != nullptr, item);
-  }
-  std::sort(in_time.begin(), in_time.end());
-  DeviceTracer tracer(run, begin, end, blames);
-  for (const auto& [time, is_output, item] : in_time) tracer.Replay(item);
+  const TaskOrder order = OrderTasks(run.inputs, run.records, begin, end);
+  DeviceTracer tracer(run, std::span(run.records).subspan(begin, end - begin), order.graph != nullptr, blames);
+  for (const ReplayedTask& task : order.tasks) tracer.Replay(task.items);
 }
 
 // Readers of an atomic sum take it for their root before it is known whether the sum inherits.
@@ -202,7 +223,8 @@ size_t FinalRoot(const std::vector<Blame>& blames, size_t root) {
 // graph computes something else.
 Blame BlameMerged(const TracedRun& run, size_t item, const std::vector<Blame>& blames) {
   BestRoot upstream(run, blames);
-  for (const size_t tile : run.MergedAt(item).wrong_items) {
+  const MergedTensor& tensor = run.MergedAt(item);
+  for (const size_t tile : tensor.is_running ? tensor.items : tensor.wrong_items) {
     if (FinalRoot(blames, blames[tile].root) != item && run.records[tile].state != TileState::kRight)
       upstream.Offer(tile);
   }

@@ -1,6 +1,6 @@
 // Gives each wrong tile of a run its role, and the tile at which its error begins.
 //
-// Say task 1 writes A wrongly from right inputs, and task 2 reads A and writes B. Replayed in order of time, 1's output
+// Say task 1 writes A wrongly from right inputs, and task 2 reads A and writes B. When they are replayed, 1's output
 // is an origin and its own root. 2's input finds it as its producer and takes that root, and so does 2's output.
 // A tile that passes with outliers is a root too, but has a role only if it explains a wrong one.
 #pragma once
@@ -22,6 +22,9 @@ struct Blame {
   bool skipped_input = false;
   bool absent_input = false;
   bool outlying_input = false;
+  // Of an input that was read early: whether the run's task graph fits its dumps, and the output that came too late.
+  bool has_graph = false;
+  size_t late_output = kNobody;
 };
 
 // Items are the dumps and then the merged tensors.

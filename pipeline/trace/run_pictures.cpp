@@ -32,9 +32,9 @@ const MergedTensor* MergedTensorOf(const TracedRun& run, size_t item) {
   if (item >= run.records.size()) return &run.MergedAt(item);
   const TileRecord& tile = run.records[item];
   const auto found = std::find_if(run.merged.begin(), run.merged.end(), [&](const MergedTensor& tensor) {
+    if (tensor.is_running && tile.output) return std::ranges::find(tensor.items, item) != tensor.items.end();
     return tensor.header.raw_magic == tile.raw_magic && tensor.header.address == tile.address &&
-           tensor.device == run.inputs.listing.DeviceOf(item) &&
-           tensor.header.raw_shape.size() == tile.box.extent.size();
+           tensor.device == run.inputs.listing.DeviceOf(item) && tensor.RawShape() == tile.layout->shape;
   });
   return found == run.merged.end() ? nullptr : &*found;
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "formats/text/strings.h"
+#include "pipeline/trace/cause_sources.h"
 #include "pipeline/trace/run_pictures.h"
+#include "pipeline/trace/task_order.h"
 #include "pipeline/trace/traits.h"
 
 namespace dumpdiff {
@@ -19,6 +21,26 @@ void AddDoubts(const std::vector<size_t>& roots, const std::vector<Blame>& blame
         std::count_if(roots.begin(), roots.end(), [&, flag = doubt](size_t root) { return blames[root].*flag; });
     if (count > 0) traits.push_back(fmt::format("in {} of {} origins, an input {}", count, roots.size(), words));
   }
+}
+
+NamedTask NameTask(const TileRecord& tile) { return {tile.root_run.seq, tile.task, std::to_string(tile.func_hash)}; }
+
+void NameRacingTasks(const TracedRun& run, const Blame& blame, CauseSources& sources, Cause& cause) {
+  const TileRecord& producer = run.records[blame.late_output];
+  const TileRecord& consumer = run.records[blame.root];
+  cause.producer = NameTask(producer);
+  cause.consumer = NameTask(consumer);
+  const std::vector<std::string> lines = sources.LinesOfRoots({blame.late_output}, Symptom::kNone);
+  cause.traits.push_back(fmt::format("task {} of batch {} read it before task {} of batch {} ({}) had written it",
+                                     consumer.task, consumer.root_run.seq, producer.task, producer.root_run.seq,
+                                     lines.empty() ? "kernel " + cause.producer.func_hash : lines.front()));
+  if (!blame.has_graph) return;
+  cause.traits.push_back(
+      run.inputs.task_graph->Get()->WaitsFor(IdOf(consumer), IdOf(producer))
+          ? fmt::format("{} has task {} wait for task {}, so the writes arrived late", kTaskGraphFileName,
+                        consumer.task, producer.task)
+          : fmt::format("{} has no path from task {} to task {}, so a dependency is missing", kTaskGraphFileName,
+                        producer.task, consumer.task));
 }
 
 void AddTraits(const TracedRun& run, const std::vector<Blame>& blames, const std::vector<std::vector<size_t>>& roots,
@@ -59,10 +81,13 @@ void TraceRun(const TracedRun& run, std::vector<Row>& held, RunSummary& summary)
   std::unordered_map<std::string, size_t> numbers;  // by id
   std::unordered_map<size_t, size_t> cause_of_root;
   std::vector<std::vector<size_t>> roots;
+  std::vector<Symptom> symptoms;
+  CauseSources sources(run);
   for (const Row* row : root_rows) {
-    const auto [entry, added] = numbers.try_emplace(CauseIdOf(*row), roots.size());
+    const auto [entry, added] = numbers.try_emplace(CauseIdOf(*row) + sources.IdSuffixOf(row->item), roots.size());
     if (added) {
-      summary.causes.push_back(CauseAt(*row));
+      summary.causes.emplace_back(CauseAt(*row)).id = entry->first;
+      symptoms.push_back(row->diagnosis.symptom);
       roots.emplace_back();
     }
     roots[entry->second].push_back(row->item);
@@ -72,6 +97,12 @@ void TraceRun(const TracedRun& run, std::vector<Row>& held, RunSummary& summary)
     if (blames[row.item].reported) row.cause = summary.causes[cause_of_root.at(blames[row.item].root)].id;
   }
   AddTraits(run, blames, roots, summary.causes);
+  for (size_t number = 0; number < roots.size(); ++number) {
+    Cause& cause = summary.causes[number];
+    cause.source = sources.LinesOfRoots(roots[number], symptoms[number]);
+    const Blame& first = blames[roots[number].front()];
+    if (first.role == Role::kReadEarly) NameRacingTasks(run, first, sources, cause);
+  }
 }
 
 }  // namespace dumpdiff

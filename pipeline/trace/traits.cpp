@@ -67,7 +67,7 @@ class TraitSearch {
         return axis < tile.box.offset.size() ? std::optional(tile.box.offset[axis]) : std::nullopt;
       });
       if (!offset.HasOneValue()) continue;
-      const bool at_edge = offset.First() + example.box.extent[axis] == example.output->raw_shape[axis];
+      const bool at_edge = offset.First() + example.box.extent[axis] == example.layout->shape[axis];
       traits_.push_back(
           fmt::format("only the {}tiles at offset {} of axis {}", at_edge ? "edge " : "", offset.First(), axis));
     }

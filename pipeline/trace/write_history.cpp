@@ -16,52 +16,77 @@ bool RunsEarlier(const Golden* a, const Golden* b) { return a->number < b->numbe
 
 }  // namespace
 
-WriteHistory::Values WriteHistory::ValuesOf(const TileRecord& tile) {
-  return {tile.address, tile.fingerprint.finite, tile.fingerprint.min, tile.fingerprint.max};
+void WriteHistory::Written::Write(size_t item, const TileRecord& tile) {
+  if (tile.layout == layout_) return writes_.Write(item, tile.box);
+  for (const Box& part : Reshaped(tile.box, tile.layout->shape, layout_->shape)) writes_.Write(item, part);
+}
+
+std::vector<Piece> WriteHistory::Written::Within(const Box& box, const RawLayout& layout) const {
+  std::vector<Piece> pieces;
+  if (&layout == layout_) {
+    for (const Piece* piece : writes_.Overlapping(box)) pieces.push_back({piece->item, Intersection(piece->box, box)});
+    return pieces;
+  }
+  for (const Box& part : Reshaped(box, layout.shape, layout_->shape)) {
+    for (const Piece& piece : Within(part, *layout_)) {
+      for (Box& seen : Reshaped(piece.box, layout_->shape, layout.shape)) pieces.push_back({piece.item, std::move(seen)});
+    }
+  }
+  return pieces;
+}
+
+WriteHistory::WriteHistory(std::span<const TileRecord> records, std::span<const TileRecord> of_device)
+    : records_(records) {
+  std::unordered_map<uint64_t, int32_t> first_magics;
+  for (const TileRecord& tile : of_device) {
+    if (first_magics.try_emplace(tile.address, tile.raw_magic).first->second != tile.raw_magic) {
+      shared_addresses_.insert(tile.address);
+    }
+  }
+}
+
+WriteHistory::Memory WriteHistory::MemoryOf(const TileRecord& tile) {
+  return {tile.address, tile.layout->type, ElementCount(tile.layout->shape)};
 }
 
 void WriteHistory::Write(size_t item) {
   const TileRecord& tile = records_[item];
-  const auto identity = std::tuple(tile.address, tile.raw_magic, tile.layout, tile.box.extent.size());
-  auto entry = tensors_.find(identity);
-  if (entry == tensors_.end()) {
-    entry = tensors_.emplace(identity, Written{LatestWrites(tile.output->raw_shape, tile.box.extent), &tile}).first;
-  }
-  Written& written = entry->second;
-  written.writes.Write(item, tile.box);
-  written.last = &tile;
-  last_at_address_[tile.address] = last_of_magic_[tile.raw_magic] = &written;
-  if (tile.fingerprint.finite >= 0) last_with_values_[ValuesOf(tile)] = item;
-}
-
-std::vector<Piece> WriteHistory::Within(const Written& written, const Box& box) {
-  std::vector<Piece> pieces;
-  for (const Piece* piece : written.writes.Overlapping(box))
-    pieces.push_back({piece->item, Intersection(piece->box, box)});
-  return pieces;
+  const Memory memory = MemoryOf(tile);
+  Written& written = tensors_.try_emplace({memory, tile.raw_magic}, tile).first->second;
+  written.Write(item, tile);
+  last_of_magic_[tile.raw_magic] = {&written, tile.layout};
+  if (shared_addresses_.contains(tile.address)) shared_memories_.try_emplace(memory, tile).first->second.Write(item, tile);
 }
 
 std::vector<Piece> WriteHistory::ProducersOf(const TileRecord& tile) const {
-  const size_t rank = tile.box.extent.size();
-  const auto own = tensors_.find({tile.address, tile.raw_magic, tile.layout, rank});
-  if (own != tensors_.end()) return Within(own->second, tile.box);
-  const auto same = last_with_values_.find(ValuesOf(tile));
-  if (same != last_with_values_.end() && !records_[same->second].fingerprint.DiffersFrom(tile.fingerprint)) {
-    return {{same->second, tile.box}};
+  const Memory memory = MemoryOf(tile);
+  const auto own = tensors_.find({memory, tile.raw_magic});
+  const auto own_within = [&](const Box& box) {
+    return own == tensors_.end() ? std::vector<Piece>() : own->second.Within(box, *tile.layout);
+  };
+  const auto shared = shared_memories_.find(memory);
+  if (shared == shared_memories_.end()) return own_within(tile.box);
+  std::vector<Piece> pieces;
+  for (Piece& piece : shared->second.Within(tile.box, *tile.layout)) {
+    const TileRecord& writer = records_[piece.item];
+    const bool handed_over = writer.root_run != tile.root_run || writer.root_hash != tile.root_hash;
+    const bool same_values = writer.fingerprint.finite > 0 && writer.fingerprint.finite == tile.fingerprint.finite &&
+                             !writer.fingerprint.DiffersFrom(tile.fingerprint);
+    if (writer.raw_magic == tile.raw_magic || handed_over || same_values) {
+      pieces.push_back(std::move(piece));
+    } else {
+      std::ranges::move(own_within(piece.box), std::back_inserter(pieces));
+    }
   }
-  const auto alias = last_at_address_.find(tile.address);
-  if (alias == last_at_address_.end()) return {};
-  const TileRecord& writer = *alias->second->last;
-  const bool handed_over =
-      writer.layout == tile.layout && writer.box.extent.size() == rank && writer.root_hash != tile.root_hash;
-  return handed_over ? Within(*alias->second, tile.box) : std::vector<Piece>();
+  return pieces;
 }
 
 std::vector<Piece> WriteHistory::ProducersOf(const Golden& operand) const {
   const auto found = last_of_magic_.find(operand.raw_magic);
   if (found == last_of_magic_.end()) return {};
-  const std::optional<Box> box = BoxOf(operand, found->second->last->box.extent.size());
-  return box ? Within(*found->second, *box) : std::vector<Piece>();
+  const auto [written, layout] = found->second;
+  const std::optional<Box> box = BoxOf(operand, layout->shape.size());
+  return box ? written->Within(Intersection(*box, Box::Whole(layout->shape)), *layout) : std::vector<Piece>();
 }
 
 AbsentOperands::AbsentOperands(const GoldenCatalog& catalog, std::span<const TileRecord> of_device)
@@ -72,7 +97,7 @@ AbsentOperands::AbsentOperands(const GoldenCatalog& catalog, std::span<const Til
     if (tile.golden != nullptr) dumped[tile.golden - operands.data()] = true;
   }
   for (const Golden& golden : operands) {
-    if (dumped[&golden - operands.data()] || golden.IsEmpty()) continue;
+    if (dumped[&golden - operands.data()] || golden.IsEmpty() || golden.tie != GoldenTie::kPlaced) continue;
     (golden.is_output ? outputs_[golden.raw_magic] : inputs_[golden.callop]).push_back(&golden);
   }
   for (auto& [magic, goldens] : outputs_) std::sort(goldens.begin(), goldens.end(), RunsEarlier);

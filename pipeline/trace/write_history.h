@@ -1,10 +1,11 @@
-// Who wrote what a task reads, on one device, as the dumps are replayed in order of time.
+// Who wrote what a task reads, on one device, as its tasks are replayed.
 #pragma once
 
 #include <map>
 #include <span>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "pipeline/pypto/latest_writes.h"
@@ -14,31 +15,41 @@ namespace dumpdiff {
 
 class WriteHistory {
  public:
-  explicit WriteHistory(std::span<const TileRecord> records) : records_(records) {}
+  // `of_device` is a part of `records`.
+  WriteHistory(std::span<const TileRecord> records, std::span<const TileRecord> of_device);
 
   void Write(size_t item);
 
-  // The last writes to the tile's place, each cut to the tile. Each root function numbers its raw tensors itself, so
-  // a tensor that nobody wrote under its own number is also looked for at its address.
+  // The last writes to the tile's memory, each cut to the tile and in the tile's layout.
+  //
+  // Each root function numbers its raw tensors itself, so what another execution wrote counts under any number. Within
+  // one execution another number is another tensor, unless it has the same values.
   std::vector<Piece> ProducersOf(const TileRecord& tile) const;
   // The same for an operand that left no dump, and so has no address.
   std::vector<Piece> ProducersOf(const Golden& operand) const;
 
  private:
-  struct Written {
-    LatestWrites writes;
-    const TileRecord* last;
-  };
-  using Values = std::tuple<uint64_t, int64_t, float, float>;  // the address, and the exact part of a fingerprint
+  // The writes to some memory, in the layout of the first.
+  class Written {
+   public:
+    explicit Written(const TileRecord& first) : writes_(first.layout->shape, first.box.extent), layout_(first.layout) {}
 
-  static Values ValuesOf(const TileRecord& tile);
-  static std::vector<Piece> Within(const Written& written, const Box& box);
+    void Write(size_t item, const TileRecord& tile);
+    std::vector<Piece> Within(const Box& box, const RawLayout& layout) const;
+
+   private:
+    LatestWrites writes_;
+    const RawLayout* layout_;
+  };
+  using Memory = std::tuple<uint64_t, const PyptoType*, int64_t>;  // its address, type and number of elements
+
+  static Memory MemoryOf(const TileRecord& tile);
 
   std::span<const TileRecord> records_;
-  std::map<std::tuple<uint64_t, int32_t, uint64_t, size_t>, Written> tensors_;  // by address, magic, layout and rank
-  std::unordered_map<uint64_t, const Written*> last_at_address_;
-  std::unordered_map<int32_t, const Written*> last_of_magic_;
-  std::map<Values, size_t> last_with_values_;
+  std::map<std::pair<Memory, int32_t>, Written> tensors_;  // by memory and raw magic
+  std::unordered_set<uint64_t> shared_addresses_;          // those with several raw magics
+  std::map<Memory, Written> shared_memories_;
+  std::unordered_map<int32_t, std::pair<const Written*, const RawLayout*>> last_of_magic_;
 };
 
 // The operands in the index that one device left no dump of.

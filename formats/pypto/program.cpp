@@ -1,0 +1,139 @@
+#include "formats/pypto/program.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "formats/io/input_file.h"
+#include "formats/text/strings.h"
+
+namespace dumpdiff {
+namespace {
+
+using JsonElement = simdjson::dom::element;
+
+template <typename T>
+std::optional<T> MemberOf(JsonElement object, const char* key) {
+  T value{};
+  return object[key].get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
+}
+
+uint64_t HashMemberOf(JsonElement object, const char* key) {
+  return ParseUnsigned(MemberOf<std::string_view>(object, key).value_or("")).value_or(0);
+}
+
+// `magic_of` finds the number in an item. An absent list is empty.
+template <typename MagicOf>
+Status ReadMagicList(JsonElement object, const char* key, MagicOf magic_of, std::vector<int64_t>& magics) {
+  const std::optional<simdjson::dom::array> items = MemberOf<simdjson::dom::array>(object, key);
+  if (!items) return {};
+  for (const JsonElement item : *items) {
+    if (magic_of(item).get(magics.emplace_back()) != simdjson::SUCCESS) return Fail("{} lacks a magic number", key);
+  }
+  return {};
+}
+
+bool IsPyptosOwnFile(std::string_view file) {
+  return file.ends_with(".cpp") || file.ends_with(".cc") || file.ends_with(".h") || file.ends_with(".hpp");
+}
+
+class FunctionReader {
+ public:
+  explicit FunctionReader(std::vector<std::string>& files) : files_(files) {}
+
+  Status Read(JsonElement json, ProgramFunction& function) {
+    const std::optional<int64_t> magic = MemberOf<int64_t>(json, "funcmagic");
+    const auto operations = MemberOf<simdjson::dom::array>(json, "operations");
+    if (!magic || !operations) return Fail("a function lacks an integer funcmagic or a list of operations");
+    function.magic = *magic;
+    function.hash = HashMemberOf(json, "hash");
+    function.root_magic = MemberOf<int64_t>(json, "root_func_magic").value_or(-1);
+    const auto first_of_pair = [](JsonElement pair) { return pair.at(0); };
+    const auto raw_magic = [](JsonElement tensor) { return tensor["rawmagic"]; };
+    Status read = ReadMagicList(json, "incasts", first_of_pair, function.inputs);
+    if (read) read = ReadMagicList(json, "outcasts", first_of_pair, function.outputs);
+    if (read) read = ReadMagicList(json, "rawtensors", raw_magic, function.raw_magics);
+    for (const JsonElement operation : *operations) {
+      if (read) read = Read(operation, function.operations.emplace_back());
+    }
+    if (!read) return Forward(fmt::format("function {}", *magic), read);
+    return {};
+  }
+
+ private:
+  Status Read(JsonElement json, ProgramOperation& operation) {
+    const std::optional<int64_t> magic = MemberOf<int64_t>(json, "opmagic");
+    const std::optional<std::string_view> opcode = MemberOf<std::string_view>(json, "opcode");
+    if (!magic || !opcode) return Fail("an operation lacks an integer opmagic or an opcode");
+    operation.magic = *magic;
+    operation.opcode = *opcode;
+    operation.subgraph = MemberOf<int64_t>(json, "subgraphid").value_or(-1);
+    operation.callee = HashMemberOf(json, "calleehash");
+    const std::string_view file = MemberOf<std::string_view>(json, "file").value_or("");
+    const int64_t line = MemberOf<int64_t>(json, "line").value_or(0);
+    if (!file.empty() && line > 0 && !IsPyptosOwnFile(file)) {
+      const auto [entry, added] = file_numbers_.try_emplace(file, static_cast<uint32_t>(files_.size()));
+      if (added) files_.emplace_back(file);
+      operation.line = {entry->second, line};
+    }
+    const auto itself = [](JsonElement item) { return item; };
+    if (Status read = ReadMagicList(json, "ioperands", itself, operation.inputs); !read) return read;
+    return ReadMagicList(json, "ooperands", itself, operation.outputs);
+  }
+
+  std::vector<std::string>& files_;
+  std::unordered_map<std::string_view, uint32_t> file_numbers_;
+};
+
+}  // namespace
+
+Result<Program> Program::Parse(Bytes json) {
+  if (json.size() > kMaxProgramBytes) return Fail("larger than {} MiB", kMaxProgramBytes >> 20);
+  const std::string_view text = WithoutBom(AsText(json));
+  if (text.empty()) return Fail("the file is empty");
+  simdjson::dom::parser parser;
+  simdjson::dom::array functions;
+  if (const auto error = parser.parse(text.data(), text.size())["functions"].get(functions);
+      error != simdjson::SUCCESS) {
+    return Fail("not JSON with a list of functions ({})", simdjson::error_message(error));
+  }
+  Program program;
+  FunctionReader reader(program.files_);
+  for (const JsonElement each : functions) {
+    const int64_t type = MemberOf<int64_t>(each, "graphtype").value_or(0);
+    if (type < static_cast<int64_t>(GraphType::kTileGraph) || type > static_cast<int64_t>(GraphType::kLeaf)) continue;
+    const size_t number = program.functions_.size();
+    ProgramFunction& function = program.functions_.emplace_back(ProgramFunction{static_cast<GraphType>(type)});
+    if (Status read = reader.Read(each, function); !read) return Forward(read);
+    program.by_magic_.emplace(function.magic, number);
+    program.by_hash_[function.hash].push_back(number);
+    if (function.type == GraphType::kTileGraph) program.tile_graphs_.emplace(function.root_magic, number);
+  }
+  return program;
+}
+
+Result<Program> Program::Read(const std::string& path) { return ParseFile(path, Parse); }
+
+const ProgramFunction* Program::ByMagic(int64_t magic) const {
+  const auto found = by_magic_.find(magic);
+  return found == by_magic_.end() ? nullptr : &functions_[found->second];
+}
+
+const ProgramFunction* Program::TileGraphOf(const ProgramFunction& root) const {
+  const auto found = tile_graphs_.find(root.magic);
+  return found == tile_graphs_.end() ? nullptr : &functions_[found->second];
+}
+
+std::vector<const ProgramFunction*> Program::ByHash(GraphType type, uint64_t hash) const {
+  const auto found = by_hash_.find(hash);
+  if (found == by_hash_.end()) return {};
+  std::vector<const ProgramFunction*> functions;
+  for (const size_t number : found->second) {
+    if (functions_[number].type == type) functions.push_back(&functions_[number]);
+  }
+  return functions;
+}
+
+std::string Program::TextOf(SourceLine line) const { return fmt::format("{}:{}", files_[line.file], line.number); }
+
+}  // namespace dumpdiff

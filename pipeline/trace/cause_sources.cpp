@@ -1,0 +1,77 @@
+#include "pipeline/trace/cause_sources.h"
+
+#include <set>
+
+#include "pipeline/pypto/line_ranking.h"
+
+namespace dumpdiff {
+namespace {
+
+// Only lines that the leaf lacks are named, so that a kernel with one user has no suffix.
+std::string SuffixOfSite(const Program& program, const CallSite& site) {
+  const std::vector<const ProgramFunction*> leaves = program.ByHash(GraphType::kLeaf, site.call->callee);
+  const std::set<SourceLine> of_leaf = leaves.empty() ? std::set<SourceLine>() : LinesOf(OperationsOf(*leaves.front()));
+  std::set<SourceLine> others = LinesOf(site.operations);
+  std::erase_if(others, [&](SourceLine line) { return of_leaf.contains(line); });
+  return LineSuffix(program, others, of_leaf.empty() ? std::nullopt : std::optional(of_leaf.begin()->file));
+}
+
+}  // namespace
+
+const CauseSources::Call& CauseSources::CallOf(size_t item) {
+  const TileRecord& tile = run_.records[item];
+  const CallName name{tile.root_hash, run_.inputs.listing[item].parsed.callop, tile.func_hash, tile.raw_magic};
+  const auto [entry, added] = calls_.try_emplace(name);
+  Call& call = entry->second;
+  if (added) call.site = FindCallSite(*program_, name);
+  if (added && call.site) call.id_suffix = SuffixOfSite(*program_, *call.site);
+  return call;
+}
+
+std::vector<size_t> CauseSources::TilesOf(size_t root) const {
+  if (root < run_.records.size()) return {root};
+  const MergedTensor& tensor = run_.MergedAt(root);
+  if (!tensor.is_running) return tensor.wrong_items.empty() ? tensor.items : tensor.wrong_items;
+  std::vector<size_t> addends = tensor.items;
+  std::erase_if(addends, [&](size_t item) { return !run_.records[item].IsRunning(); });
+  return addends;
+}
+
+std::vector<size_t> CauseSources::SiblingOutputsOf(size_t item) const {
+  const std::vector<TileRecord>& records = run_.records;
+  const auto is_sibling = [&](size_t other) {
+    return other < records.size() && records[other].output && records[other].task == records[item].task &&
+           records[other].time_stamp == records[item].time_stamp;
+  };
+  std::vector<size_t> siblings;
+  for (size_t other = item - 1; is_sibling(other); --other) siblings.push_back(other);
+  for (size_t other = item + 1; is_sibling(other); ++other) siblings.push_back(other);
+  return siblings;
+}
+
+std::string CauseSources::IdSuffixOf(size_t root) {
+  return program_ == nullptr ? "" : CallOf(TilesOf(root).front()).id_suffix;
+}
+
+std::vector<std::string> CauseSources::LinesOfRoots(const std::vector<size_t>& roots, Symptom symptom) {
+  constexpr size_t kMostOperandsWeighed = 256;
+  if (program_ == nullptr) return {};
+  LineRanking ranking(symptom);
+  std::set<std::pair<const ProgramOperation*, Operand>> weighed;
+  for (const size_t root : roots) {
+    for (const size_t item : TilesOf(root)) {
+      const std::optional<CallSite>& site = CallOf(item).site;
+      const Operand operand = run_.inputs.listing[item].parsed.operand;
+      if (!site || weighed.size() == kMostOperandsWeighed || !weighed.emplace(site->call, operand).second) continue;
+      ranking.AddWrong(*site, operand);
+      for (const size_t sibling : operand.is_output ? SiblingOutputsOf(item) : std::vector<size_t>()) {
+        const TileState state = run_.records[sibling].state;
+        if (state != TileState::kIdentical && state != TileState::kRight) continue;
+        ranking.AddRightOutput(*site, run_.inputs.listing[sibling].parsed.operand);
+      }
+    }
+  }
+  return ranking.Lines(*program_);
+}
+
+}  // namespace dumpdiff
