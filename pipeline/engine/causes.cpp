@@ -58,7 +58,7 @@ Cause CauseAt(const Row& row) {
 
 std::string FaultTextOf(const Cause& cause) {
   std::string symptom = SymptomTextOf(cause);
-  if (cause.func_hash.empty()) return symptom;
+  if (cause.func_hash.empty()) return symptom + OpcodeTextOf(cause);
   const std::string kernel = "kernel " + cause.func_hash + OpcodeTextOf(cause);
   const std::string input_fault = InputFaultText(cause, kernel);
   return input_fault.empty() ? fmt::format("{} in {}", symptom, kernel) : fmt::format("{}: {}", input_fault, symptom);
@@ -67,6 +67,8 @@ std::string FaultTextOf(const Cause& cause) {
 std::string HeadlineOf(const Cause& cause) {
   if (cause.source.empty()) return FaultTextOf(cause);
   const std::string input_fault = InputFaultText(cause, "this line");
+  // What such an input holds says nothing about the fault.
+  if (cause.role == NameOf(Role::kReadEarly)) return fmt::format("{}: {}", cause.source.front(), input_fault);
   return fmt::format("{}: {}{}{}{}", cause.source.front(), input_fault, input_fault.empty() ? "" : ": ",
                      SymptomTextOf(cause), OpcodeTextOf(cause));
 }

@@ -21,7 +21,8 @@ std::string_view NameOf(RowKind kind) {
 }
 
 std::string_view NameOf(Role role) {
-  constexpr std::array<std::string_view, 7> kNames = {"", "origin", "inherited", "overwritten", "bad_input", "unknown", "read_early"};
+  constexpr std::array<std::string_view, 7> kNames = {"",          "origin",  "inherited", "overwritten",
+                                                      "bad_input", "unknown", "read_early"};
   return kNames[static_cast<size_t>(role)];
 }
 

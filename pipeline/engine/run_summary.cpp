@@ -77,8 +77,9 @@ void AddToGroup(const Row& row, std::map<std::string, RowGroup>& groups) {
 }  // namespace
 
 void Counts::Add(const Counts& other) {
-  for (const auto count : {&Counts::pass, &Counts::fail, &Counts::skip, &Counts::error, &Counts::missing,
-                           &Counts::suspect, &Counts::waived, &Counts::uncovered, &Counts::newly_failing, &Counts::exempt}) {
+  for (const auto count :
+       {&Counts::pass, &Counts::fail, &Counts::skip, &Counts::error, &Counts::missing, &Counts::suspect,
+        &Counts::waived, &Counts::uncovered, &Counts::newly_failing, &Counts::exempt}) {
     this->*count += other.*count;
   }
 }
@@ -123,7 +124,8 @@ std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs) {
   std::map<std::pair<std::string, std::set<std::string>>, size_t> numbers;
   for (const RunSummary& run : runs) {
     for (const Cause& cause : run.causes) {
-      const auto [entry, added] = numbers.try_emplace({cause.id, {cause.source.begin(), cause.source.end()}}, joined.size());
+      const auto [entry, added] =
+          numbers.try_emplace({cause.id, {cause.source.begin(), cause.source.end()}}, joined.size());
       if (added) joined.push_back(cause);
       for (const auto count :
            {&Cause::origins, &Cause::inherited, &Cause::failing, &Cause::waived, &Cause::new_failures, &Cause::runs}) {

@@ -105,7 +105,8 @@ void StampRun(FoundRun& run) {
   if (run.kind == FoundRun::Kind::kCase) run.stamp = StampOf(run.path);
   if (run.kind != FoundRun::Kind::kPypto || run.layout.dump_folders.empty()) return;
   for (const DumpFolder& folder : run.layout.dump_folders) run.stamp.Add(StampOf(folder.path));
-  for (const std::string& path : {run.layout.verify_folder, run.layout.profile, run.layout.program, run.layout.task_graph}) {
+  for (const std::string& path :
+       {run.layout.verify_folder, run.layout.profile, run.layout.program, run.layout.task_graph}) {
     if (!path.empty()) run.stamp.Add(StampOf(path));
   }
 }

@@ -1,6 +1,7 @@
 #include "pipeline/passes/pass_findings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -17,6 +18,30 @@ void CountOpcodes(const Phase& phase, const PassRequest& request, int64_t Opcode
       ++(findings.opcodes[Printable(one.opcode)].*side);
     }
   }
+}
+
+int64_t CountLeftOut(const PassStep& step, const PassRequest& request) {
+  const Phase& before = *step.before.phase;
+  const Phase& after = *step.after.phase;
+  int64_t left_out = 0;
+  for (const auto& [name, number] : before.part_numbers) {
+    const std::vector<size_t>& earlier = before.parts[number];
+    if (earlier.empty() || !request.Selects(before.operations[earlier.front()])) continue;
+    const auto later = after.part_numbers.find(name);
+    if (later == after.part_numbers.end()) {
+      left_out += std::ssize(earlier);
+    } else if (step.after.saved->GaveUpOn(after, name)) {
+      left_out += std::max<int64_t>(std::ssize(earlier) - std::ssize(after.parts[later->second]), 1);
+    }
+  }
+  return left_out;
+}
+
+std::string SurvivalText(const StepFindings& step) {
+  if (!step.survives) return fmt::format("it is not known whether the change survives to {}", step.last_phase);
+  return *step.survives
+             ? fmt::format("the change survives to the last pass, {}", step.last_phase)
+             : fmt::format("the change does not survive: {} has the values of {} again", step.last_phase, step.before);
 }
 
 // With `sign` 1, how many of each opcode were added; with -1, how many were removed.
@@ -49,6 +74,11 @@ const StepFindings* FirstStepWith(const std::vector<StepFindings>& steps,
 
 }  // namespace
 
+double StepFindings::Coverage() const {
+  return Compared() == 0 ? 0
+                         : static_cast<double>(Compared()) / static_cast<double>(Compared() + not_compared + left_out);
+}
+
 StepFindings StartFindings(const PassStep& step, const PassRequest& request) {
   const Phase& before = *step.before.phase;
   const Phase& after = *step.after.phase;
@@ -56,21 +86,27 @@ StepFindings StartFindings(const PassStep& step, const PassRequest& request) {
                         step.before.saved == step.after.saved && after.number - 1 > before.number};
   CountOpcodes(before, request, &OpcodeCount::before, findings);
   CountOpcodes(after, request, &OpcodeCount::after, findings);
+  findings.left_out = CountLeftOut(step, request);
   return findings;
 }
 
 std::vector<std::string> FindingLines(const std::vector<StepFindings>& steps) {
   std::vector<std::string> lines;
   for (const StepFindings& step : steps) {
-    lines.push_back(fmt::format("{} to {}: {} unchanged, {} within the tolerance, {} changed, {} not compared",
-                                step.before, step.after, Grouped(step.unchanged), Grouped(step.within_tolerance),
-                                Grouped(step.changed), Grouped(step.not_compared)));
+    lines.push_back(
+        fmt::format("{} to {}: {} unchanged, {} within the tolerance, {} changed, {} not compared{}; coverage {}%",
+                    step.before, step.after, Grouped(step.unchanged), Grouped(step.within_tolerance),
+                    Grouped(step.changed), Grouped(step.not_compared),
+                    step.left_out == 0 ? "" : fmt::format(", {} left out by PyPTO", Grouped(step.left_out)),
+                    std::floor(100 * step.Coverage())));
     lines.push_back(
         fmt::format("  operations removed: {}; added: {}", OpcodeChangesText(step, -1), OpcodeChangesText(step, 1)));
   }
   if (const StepFindings* step = FirstStepWith(steps, &StepFindings::first_changed)) {
     lines.push_back(fmt::format("First change: {}, in {}", step->after, OperationText(*step->first_changed)));
     if (step->spans_unsaved_passes) lines.push_back(fmt::format("  or any other pass since {}", step->before));
+    if (!step->source.empty()) lines.push_back("  the operation is from " + step->source.front());
+    if (step->after != step->last_phase) lines.push_back("  " + SurvivalText(*step));
   } else if (const StepFindings* slight = FirstStepWith(steps, &StepFindings::first_within_tolerance)) {
     lines.push_back(fmt::format("No change beyond the tolerance. The first within it: {}, in {}", slight->after,
                                 OperationText(*slight->first_within_tolerance)));
@@ -86,6 +122,8 @@ std::string FindingsJson(const std::vector<StepFindings>& steps) {
     const ChangedOperation& first = *step->first_changed;
     json["first_change"] = {{"phase", step->after},      {"since", step->before}, {"opcode", first.opcode},
                             {"opmagic", first.op_magic}, {"loops", first.loops},  {"name", first.file}};
+    json["first_change"]["source"] = step->source;
+    json["first_change"]["survives"] = step->survives ? nlohmann::ordered_json(*step->survives) : nullptr;
   }
   for (const StepFindings& step : steps) {
     json["steps"].push_back({{"before", step.before},
@@ -95,7 +133,10 @@ std::string FindingsJson(const std::vector<StepFindings>& steps) {
                              {"changed", step.changed},
                              {"not_compared", step.not_compared},
                              {"removed", OpcodeChanges(step, -1)},
-                             {"added", OpcodeChanges(step, 1)}});
+                             {"added", OpcodeChanges(step, 1)},
+                             {"exempt", step.exempt},
+                             {"left_out", step.left_out},
+                             {"coverage", step.Coverage()}});
   }
   return json.dump();
 }

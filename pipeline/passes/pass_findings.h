@@ -31,12 +31,21 @@ struct StepFindings {
   int64_t within_tolerance = 0;
   int64_t changed = 0;
   int64_t not_compared = 0;
+  int64_t exempt = 0;    // rows without values of their own
+  int64_t left_out = 0;  // rows of the earlier phase, in parts that the later one lacks or did not finish
   std::optional<ChangedOperation> first_changed;
   std::optional<ChangedOperation> first_within_tolerance;
   std::map<std::string, OpcodeCount> opcodes;
+  // These are filled for the first step that changed a value.
+  std::vector<std::string> source;
+  std::string last_phase;
+  std::optional<bool> survives;
+
+  int64_t Compared() const { return unchanged + within_tolerance + changed; }
+  double Coverage() const;
 };
 
-// Has the names and the opcodes; the counts of values are the caller's to fill.
+// Has the names, the opcodes and what is left out; the counts of values are the caller's to fill.
 StepFindings StartFindings(const PassStep& step, const PassRequest& request);
 
 std::vector<std::string> FindingLines(const std::vector<StepFindings>& steps);

@@ -9,6 +9,7 @@
 #include "formats/io/output_file.h"
 #include "pipeline/engine/flow.h"
 #include "pipeline/passes/pass_report_cells.h"
+#include "pipeline/passes/script_pairing.h"
 #include "pipeline/standin/detail_file.h"
 #include "pipeline/standin/pass_numbers.h"
 
@@ -32,7 +33,7 @@ class PassReportSource : public Source {
   PassReportSource(const PassRequest& request, PassStep step, std::string path, size_t detail_rows, OutputFile& file)
       : request_(request),
         step_(std::move(step)),
-        pairing_(*step_.before.phase, *step_.after.phase, PairingStyle::kAsScript),
+        pairing_(step_),
         path_(std::move(path)),
         detail_rows_(detail_rows),
         file_(file) {}
@@ -46,8 +47,8 @@ class PassReportSource : public Source {
                   summary.warnings.empty() ? "" : "; " + summary.warnings.back());
     }
     tbb::parallel_for(size_t{0}, items_.size(),
-                      [&](size_t i) { items_[i].counterpart = pairing_.Find(items_[i].operation); });
-    const auto is_paired = [](const Item& item) { return item.counterpart.before != nullptr; };
+                      [&](size_t i) { items_[i].match = pairing_.Find(items_[i].operation); });
+    const auto is_paired = [](const Item& item) { return item.match.counterpart.before != nullptr; };
     cells_.emplace(step_, !std::all_of(items_.begin(), items_.end(), is_paired));
     std::vector<ScriptCells> samples = {LabelsOf(0)};
     if (const auto paired = std::find_if(items_.begin(), items_.end(), is_paired); paired != items_.end()) {
@@ -65,8 +66,8 @@ class PassReportSource : public Source {
     Item& item = items_[number];
     Row& row = rows.emplace_back(Row{.name = std::string(OperationOf(item).file)});
     std::vector<ScriptCells> cells = {LabelsOf(number)};
-    if (item.counterpart.before == nullptr) {
-      row.Skip(item.counterpart.why_not);
+    if (item.match.counterpart.before == nullptr) {
+      row.Skip(item.match.counterpart.why_not);
     } else {
       ComparePaired(item, judge, row, cells.front());
     }
@@ -83,7 +84,7 @@ class PassReportSource : public Source {
  private:
   struct Item {
     size_t operation;
-    Counterpart counterpart;
+    ScriptMatch match;
     std::string line;
   };
 
@@ -92,9 +93,11 @@ class PassReportSource : public Source {
   void ListItems(RunSummary& summary) {
     const std::vector<Operation>& operations = step_.after.phase->operations;
     size_t without_loops = 0;
+    // The script drops rows without loops, and dies on a kernel that has no others.
+    const bool has_loops = std::ranges::any_of(operations, [](const Operation& one) { return !one.loops.empty(); });
     for (size_t i = 0; i < operations.size(); ++i) {
       if (!request_.Selects(operations[i]) || !pairing_.CanPair(operations[i])) continue;
-      if (operations[i].loops.empty()) {
+      if (has_loops && operations[i].loops.empty()) {
         ++without_loops;
       } else {
         items_.push_back({i});
@@ -109,13 +112,13 @@ class PassReportSource : public Source {
 
   ScriptCells LabelsOf(size_t number) const {
     const Item& item = items_[number];
-    const Counterpart& counterpart = item.counterpart;
+    const Counterpart& counterpart = item.match.counterpart;
     if (counterpart.before != nullptr) return cells_->OfPaired(number + 1, OperationOf(item), *counterpart.before);
-    return cells_->OfUnpaired(number + 1, OperationOf(item), pairing_.KeyColumn(), counterpart.key_is_absent);
+    return cells_->OfUnpaired(number + 1, OperationOf(item), pairing_.KeyColumn(), item.match.key_is_absent);
   }
 
   void ComparePaired(const Item& item, const Judge& judge, Row& row, ScriptCells& cells) const {
-    const Result<TensorPair> pair = pairing_.Load(item.operation, item.counterpart, judge.Options().io);
+    const Result<TensorPair> pair = pairing_.Load(item.operation, item.match.counterpart, judge.Options().io);
     if (!pair) row.SetError(pair.error().message);
     const Comparison comparison = pair ? judge.Compare(pair->golden, pair->tested, Subject{}, row) : Comparison{};
     if (row.verdict == Verdict::kError) return AddScriptVerdict(ScriptForm::kAugust, "ERROR", row.reason, cells);
@@ -129,7 +132,7 @@ class PassReportSource : public Source {
 
   const PassRequest& request_;
   PassStep step_;
-  PhasePairing pairing_;
+  ScriptPairing pairing_;
   std::string path_;
   size_t detail_rows_;
   OutputFile& file_;

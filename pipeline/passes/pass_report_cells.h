@@ -4,7 +4,6 @@
 #include <string>
 
 #include "pipeline/passes/pass_steps.h"
-#include "pipeline/passes/phase_pairing.h"
 #include "pipeline/standin/script_cells.h"
 
 namespace dumpdiff {

@@ -2,23 +2,17 @@
 
 #include <tbb/parallel_for.h>
 
-#include <unordered_set>
+#include <algorithm>
 
+#include "formats/pypto/data_types.h"
 #include "formats/pypto/loops.h"
 #include "formats/text/strings.h"
-#include "pipeline/passes/phase_pairing.h"
+#include "pipeline/passes/pass_causes.h"
+#include "pipeline/pypto/interpreter_warnings.h"
+#include "pipeline/pypto/optional_input.h"
 
 namespace dumpdiff {
 namespace {
-
-enum class ValueChange : uint8_t { kNotCompared, kNone, kWithinTolerance, kBeyondTolerance };
-
-// Equal infinities fail PyPTO's rule, but the pass did not change them.
-ValueChange ChangeIn(const Row& row) {
-  if (!row.compared) return ValueChange::kNotCompared;
-  if (row.figures->max_abs == 0 && row.figures->UnsharedNonFinite() == 0) return ValueChange::kNone;
-  return row.verdict == Verdict::kFail ? ValueChange::kBeyondTolerance : ValueChange::kWithinTolerance;
-}
 
 // Pass numbers shift between builds, and file names hold a time.
 std::string OperationKey(const Phase& phase, const Operation& operation) {
@@ -28,13 +22,58 @@ std::string OperationKey(const Phase& phase, const Operation& operation) {
                      text(operation.op_magic), operation.opcode, operation.io_flag);
 }
 
-bool ReadsAnyOf(const Operation& operation, const std::unordered_set<std::string_view>& files) {
-  for (std::string_view items = operation.input_files; !items.empty();) {
-    for (std::string_view item = TakeUntil(';', items); !item.empty();) {
-      if (files.contains(Trim(TakeUntil(',', item)))) return true;
-    }
+// An inferred pair rests on what a copy is expected to do. It may locate a change, but not be the only sign of one.
+void DropUnconfirmedChanges(const PhasePairing& pairing, StepChanges& changes) {
+  const std::vector<Operation>& operations = pairing.After().operations;
+  std::set<size_t> confirmed_parts;
+  for (const auto& [operation, row] : changes.rows) {
+    if (!pairing.LinkOf(operation).inferred) confirmed_parts.insert(operations[operation].part);
   }
-  return false;
+  std::erase_if(changes.rows, [&](const auto& changed) {
+    const auto& [operation, row] = changed;
+    if (confirmed_parts.contains(operations[operation].part)) return false;
+    *row = {.item = row->item, .name = row->name, .dtype = row->dtype, .shape = row->shape, .key = row->key};
+    row->Skip("no counterpart: the likely one differs, but nothing that is paired for certain does");
+    changes.values[operation] = ValueChange::kNotCompared;
+    return true;
+  });
+}
+
+void CountChanges(const Phase& phase, const PassRequest& request, const StepChanges& changes, StepFindings& step) {
+  for (size_t i = 0; i < phase.operations.size(); ++i) {
+    const Operation& one = phase.operations[i];
+    if (!request.Selects(one)) continue;
+    const auto count = [&](int64_t& total, std::optional<ChangedOperation>& first) {
+      if (total++ == 0) first = {Printable(one.opcode), one.op_magic, Printable(one.loops), Printable(one.file)};
+    };
+    const ValueChange change = changes.values[i];
+    if (change == ValueChange::kExempt) ++step.exempt;
+    if (change == ValueChange::kNotCompared) ++step.not_compared;
+    if (change == ValueChange::kNone) ++step.unchanged;
+    if (change == ValueChange::kWithinTolerance) count(step.within_tolerance, step.first_within_tolerance);
+    if (change == ValueChange::kBeyondTolerance) count(step.changed, step.first_changed);
+  }
+}
+
+// Why the step's rows do not vouch for it.
+std::optional<std::string> TroubleWith(const PassStep& step, const PassRequest& request, const StepFindings& findings) {
+  if (findings.Compared() == 0) {
+    return fmt::format("{}: nothing could be compared from {} to {}", step.after.saved->folder, findings.before,
+                       findings.after);
+  }
+  if (findings.Compared() > findings.unchanged || step.before.saved != step.after.saved) return std::nullopt;
+  // A write that a pass dropped leaves no row to compare, but PyPTO's own check of the outputs sees it.
+  const auto failure_in = [&](const Phase& phase) {
+    const std::vector<InterpretedPart>& failures = step.after.saved->checks.failures;
+    const auto found = std::ranges::find_if(failures, [&](const InterpretedPart& part) {
+      return part.phase == phase.name && phase.name != kTensorGraphPhase && request.Selects({.path = part.path_name});
+    });
+    return found == failures.end() ? nullptr : &*found;
+  };
+  const InterpretedPart* failure = failure_in(*step.after.phase);
+  if (failure == nullptr || failure_in(*step.before.phase) != nullptr) return std::nullopt;
+  return fmt::format("{}: no paired operation changed, but PyPTO's own check of the outputs begins to fail in {}",
+                     JoinPath(step.after.saved->folder, kInterpreterChecksFileName), PartText(*failure));
 }
 
 class PassesSource : public Source {
@@ -56,8 +95,10 @@ class PassesSource : public Source {
     for (const std::string& folder : plan->folders) summary.inputs.push_back({"goldens", folder});
     pairings_.resize(steps_.size());
     findings_.resize(steps_.size());
+    changes_.resize(steps_.size());
     tbb::parallel_for(size_t{0}, steps_.size(), [&](size_t step) {
-      pairings_[step].emplace(*steps_[step].before.phase, *steps_[step].after.phase, PairingStyle::kThorough);
+      pairings_[step].emplace(steps_[step]);
+      changes_[step].values.resize(steps_[step].after.phase->operations.size(), ValueChange::kNotCompared);
       findings_[step] = StartFindings(steps_[step], request_);
     });
     double elements = 0;
@@ -72,56 +113,32 @@ class PassesSource : public Source {
     return Plan{items_.size(), static_cast<uint64_t>(2 * sizeof(float) * elements / (items_.size() + 1))};
   }
 
+  // Rows that --only leaves out are compared too, since the others may inherit from them.
   uint64_t Compare(size_t number, const Judge& judge, std::vector<Row>& rows) override {
-    Item& item = items_[number];
+    const Item& item = items_[number];
     const PhasePairing& pairing = *pairings_[item.step];
-    const Operation& operation = OperationOf(item);
+    const Operation& operation = pairing.After().operations[item.operation];
     Row& row =
         rows.emplace_back(Row{.name = std::string(operation.file), .key = OperationKey(pairing.After(), operation)});
-    if (!judge.Selects(row.name)) return 0;
-    Counterpart counterpart = pairing.Find(item.operation);
-    if (counterpart.before == nullptr) {
-      if (const PyptoType* type = PyptoTypeByName(operation.type_name)) row.dtype = type->Label();
-      row.shape = operation.valid.extent;
-      row.Skip(std::move(counterpart.why_not));
-      return 0;
-    }
-    const Result<TensorPair> pair = pairing.Load(item.operation, counterpart, judge.Options().io);
-    if (!pair) {
-      row.SetError(pair.error().message);
-      return 0;
-    }
-    const Subject subject{row.name, operation.symbol, {operation.opcode}, operation.func_hash};
-    judge.Compare(pair->golden, pair->tested, subject, row);
-    if (row.verdict == Verdict::kFail) row.reason += fmt::format(", after {}", pairing.After().pass);
-    item.change = ChangeIn(row);
-    return 2 * pair->tested.view.Count() * BytesOf(pair->tested.view.type);
+    changes_[item.step].values[item.operation] = CompareOperation(pairing, item.operation, judge, row);
+    return row.compared ? 2 * ElementCount(*row.shape) * BytesOf(*PyptoTypeByName(operation.type_name)->element) : 0;
   }
 
-  void Collect(size_t number) override {
-    const Item& item = items_[number];
-    StepFindings& step = findings_[item.step];
-    const auto count = [&](int64_t& total, std::optional<ChangedOperation>& first) {
-      const Operation& one = OperationOf(item);
-      if (total++ == 0) first = {Printable(one.opcode), one.op_magic, Printable(one.loops), Printable(one.file)};
-    };
-    if (item.change == ValueChange::kNotCompared) ++step.not_compared;
-    if (item.change == ValueChange::kNone) ++step.unchanged;
-    if (item.change == ValueChange::kWithinTolerance) count(step.within_tolerance, step.first_within_tolerance);
-    if (item.change == ValueChange::kBeyondTolerance) count(step.changed, step.first_changed);
-  }
-
-  void Finish(const Judge& /*judge*/, std::vector<Row>& held, RunSummary& summary) override {
-    AssignRoles(held);
+  void Finish(const Judge& judge, std::vector<Row>& held, RunSummary& summary) override {
+    for (Row& row : held) {
+      const Item& item = items_[row.item];
+      StepChanges& changes = changes_[item.step];
+      if (changes.values[item.operation] == ValueChange::kBeyondTolerance) changes.rows[item.operation] = &row;
+    }
+    const std::string program = JoinPath(ParentPath(steps_.front().after.saved->folder), kProgramFileName);
+    if (PathExists(program)) program_.SetPath(program);
+    for (size_t step = 0; step < steps_.size(); ++step) Conclude(step, judge, summary);
+    if (program_.WasUsed()) summary.inputs.push_back({"program", program});
+    if (const std::optional<std::string> problem = program_.Problem()) {
+      summary.warnings.push_back("no source lines, because the program is broken: " + *problem);
+    }
     summary.notes = FindingLines(findings_);
-    for (const PassStep& step : steps_) {
-      const Status intact =
-          step.after.saved->index.CheckIntact().and_then([&] { return step.before.saved->index.CheckIntact(); });
-      if (intact) continue;
-      held.emplace_back(Row{.item = items_.size(), .name = std::string(kIndexFileName)})
-          .SetError(intact.error().message);
-      break;
-    }
+    AddErrors(judge, held, summary);
   }
 
   std::optional<TensorPair> Reload(const Row& row, const Judge& judge) override {
@@ -137,26 +154,44 @@ class PassesSource : public Source {
   struct Item {
     size_t step;
     size_t operation;
-    ValueChange change = ValueChange::kNotCompared;
   };
 
-  const Operation& OperationOf(const Item& item) const {
-    return steps_[item.step].after.phase->operations[item.operation];
+  void Conclude(size_t number, const Judge& judge, RunSummary& summary) {
+    const PassStep& step = steps_[number];
+    StepChanges& changes = changes_[number];
+    StepFindings& findings = findings_[number];
+    DropUnconfirmedChanges(*pairings_[number], changes);
+    CountChanges(*step.after.phase, request_, changes, findings);
+    if (changes.rows.empty()) return;
+    const bool is_first_change = summary.causes.empty();
+    TraceStep(step, changes, program_.Get(), summary.causes);
+    if (!is_first_change) return;
+    std::set<size_t> parts;
+    for (const auto& [operation, row] : changes.rows) parts.insert(step.after.phase->operations[operation].part);
+    findings.source = summary.causes.front().source;
+    // Between two runs, every later step shows the change again or not.
+    const bool of_one_run = step.before.saved == step.after.saved;
+    findings.last_phase = Printable(of_one_run ? step.after.saved->phases.back().name : step.after.phase->name);
+    findings.survives = ChangeSurvives(step, parts, judge);
   }
 
-  // The index names each operation's input files, but not who wrote what a copy reads from outside its function.
-  void AssignRoles(std::vector<Row>& held) const {
-    std::vector<std::unordered_set<std::string_view>> changed_files(steps_.size());
-    for (Row& row : held) {
-      const Item& item = items_[row.item];
-      if (item.change != ValueChange::kBeyondTolerance) continue;
-      const Operation& operation = OperationOf(item);
-      std::unordered_set<std::string_view>& changed = changed_files[item.step];
-      const bool reads_from_outside = operation.input_files.find("tensor_Incast_") != std::string_view::npos ||
-                                      pairings_[item.step]->Key() == PairingKey::kCallerRawMagic;
-      row.role = reads_from_outside && !changed.empty() ? Role::kUnknown : Role::kOrigin;
-      if (ReadsAnyOf(operation, changed)) row.role = Role::kInherited;
-      changed.insert(operation.file);
+  void AddErrors(const Judge& judge, std::vector<Row>& held, RunSummary& summary) const {
+    const auto add = [&](std::string name, std::string key, std::string why) {
+      // --only chooses among operations, and must not hide that a whole step is in doubt.
+      if (!judge.Selects(name)) summary.Tally({.name = name, .verdict = Verdict::kError, .reason = why});
+      held.emplace_back(Row{.item = items_.size(), .name = std::move(name), .key = std::move(key)})
+          .SetError(std::move(why));
+    };
+    for (size_t step = 0; step < steps_.size(); ++step) {
+      const Phase& phase = *steps_[step].after.phase;
+      if (std::optional<std::string> why = TroubleWith(steps_[step], request_, findings_[step])) {
+        add(phase.name, phase.pass, std::move(*why));
+      }
+    }
+    for (const PassStep& step : steps_) {
+      const Status intact =
+          step.after.saved->index.CheckIntact().and_then([&] { return step.before.saved->index.CheckIntact(); });
+      if (!intact) return add(std::string(kIndexFileName), "", intact.error().message);
     }
   }
 
@@ -164,7 +199,9 @@ class PassesSource : public Source {
   std::vector<StepFindings>& findings_;
   std::vector<PassStep> steps_;
   std::vector<std::optional<PhasePairing>> pairings_;
+  std::vector<StepChanges> changes_;
   std::vector<Item> items_;
+  OptionalInput<Program> program_;
 };
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <map>
 
+#include "formats/text/strings.h"
+#include "pipeline/pypto/interpreter_warnings.h"
 #include "pipeline/pypto/run_layout.h"
 #include "pipeline/standin/pass_numbers.h"
 
@@ -14,6 +16,9 @@ namespace dumpdiff {
 namespace {
 
 using Column = IndexColumn;
+
+// Its one row names the user's reference outputs, and is no operation.
+constexpr std::string_view kUserGoldenPhase = "user_golden";
 
 struct IndexSection {
   std::map<std::string_view, std::vector<Operation>> by_phase;
@@ -23,6 +28,7 @@ struct IndexSection {
 
 Status ReadMagics(const IndexRow& row, Operation& operation) {
   for (const auto& [column, magic] : {std::pair(Column::kFuncMagic, &operation.func_magic),
+                                      {Column::kPathMagic, &operation.path_magic},
                                       {Column::kOpMagic, &operation.op_magic},
                                       {Column::kMagic, &operation.magic},
                                       {Column::kRawMagic, &operation.raw_magic},
@@ -34,8 +40,9 @@ Status ReadMagics(const IndexRow& row, Operation& operation) {
     if (!value) return Forward(value);
     *magic = *value;
   }
-  if (operation.opcode == "COPY_IN")
-    operation.input_raw_magic = row.Integer(Column::kInputRawMagics).value_or(kNoMagic);
+  operation.input_raw_magic =
+      row.Integer(Column::kInputRawMagics)
+          .value_or(ParseInteger(Trim(row.FirstItem(Column::kInputRawMagics))).value_or(kNoMagic));
   return {};
 }
 
@@ -71,8 +78,11 @@ Result<Operation> ReadOperation(const IndexRow& row) {
   if (read) read = ReadList(row, Column::kOffset, operation.valid.offset);
   if (read) read = ReadList(row, Column::kValidShape, operation.valid.extent);
   if (read) read = ReadList(row, Column::kCopyOffset, operation.copy_offset);
-  if (read && operation.SavesRawTensor()) read = ReadList(row, Column::kRawShape, operation.raw_shape);
-  if (read && operation.SavesRawTensor()) read = ReadList(row, Column::kInputValidShapes, operation.input_shape);
+  for (const auto& [column, shape] :
+       {std::pair(Column::kRawShape, &operation.raw_shape), {Column::kInputValidShapes, &operation.input_shape}}) {
+    // Other operations can be compared without these.
+    if (Status list = ReadList(row, column, *shape); read && operation.SavesRawTensor()) read = std::move(list);
+  }
   if (!read) return Forward(read);
   operation.valid.offset.resize(operation.valid.extent.size());
   return operation;
@@ -83,7 +93,7 @@ IndexSection ReadIndexSection(const IndexFile& index, size_t number) {
   section.problems = index.ReadSection(number, [&](const IndexRow& row) -> Status {
     Result<Operation> operation = ReadOperation(row);
     if (!operation) return Forward(operation);
-    section.by_phase[row[Column::kPhase]].push_back(std::move(*operation));
+    if (row[Column::kPhase] != kUserGoldenPhase) section.by_phase[row[Column::kPhase]].push_back(std::move(*operation));
     for (size_t column = 0; column < kIndexColumnCount; ++column) {
       if (row[static_cast<Column>(column)].empty()) section.has_empty_cell.set(column);
     }
@@ -194,6 +204,10 @@ Result<const Phase*> SavedPhases::Find(std::string_view name) const {
   return Fail("{} has no phase '{}'; it has {}", folder, name, fmt::join(all, ", "));
 }
 
+bool SavedPhases::GaveUpOn(const Phase& phase, const PartName& part) const {
+  return unfinished.contains({phase.name, std::string(part.path), part.loops});
+}
+
 Result<std::shared_ptr<const SavedPhases>> ReadSavedPhases(const std::string& path) {
   std::vector<std::string> warnings;
   const Result<std::string> folder = FindVerifyFolder(path, warnings);
@@ -215,7 +229,12 @@ Result<std::shared_ptr<const SavedPhases>> ReadSavedPhases(const std::string& pa
                 saved->warnings.empty() ? "" : "; " + saved->warnings.front());
   }
   saved->warnings.insert(saved->warnings.end(), warnings.begin(), warnings.end());
+  saved->checks = ReadInterpreterChecks(*folder, saved->warnings);
+  for (const InterpretedPart& part : saved->checks.exceptions) {
+    saved->unfinished.emplace(part.phase, part.path_name, LoopsText(SortedByName(part.loops)));
+  }
   AssignGraphForms(*saved);
+  tbb::parallel_for(size_t{0}, saved->phases.size(), [&](size_t i) { ConnectOperations(saved->phases[i]); });
   return saved;
 }
 

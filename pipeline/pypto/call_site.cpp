@@ -56,7 +56,8 @@ std::optional<CallSite> FindCallSite(const Program& program, const CallName& nam
                         [&](const ProgramFunction* root) { return HasMagic(root->raw_magics, name.raw_magic); });
   for (const ProgramFunction* root : roots) {
     const ProgramFunction* tile_graph = program.TileGraphOf(*root);
-    std::optional<CallSite> site = tile_graph != nullptr ? FindCallSite(program, *tile_graph, name.callop) : std::nullopt;
+    std::optional<CallSite> site =
+        tile_graph != nullptr ? FindCallSite(program, *tile_graph, name.callop) : std::nullopt;
     if (site && site->call->callee == name.func_hash) return site;
   }
   return std::nullopt;

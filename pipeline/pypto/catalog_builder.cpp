@@ -18,9 +18,10 @@ std::vector<InterpretedPart> UnfinishedCodegenParts(const std::string& verify_fo
                                                     std::vector<std::string>& warnings) {
   InterpreterChecks checks = ReadInterpreterChecks(verify_folder, warnings);
   if (!checks.failures.empty()) {
-    warnings.push_back(fmt::format("{}: the goldens themselves fail PyPTO's own check, first in {}; `dumpdiff passes` "
-                                   "finds where they change",
-                                   verify_folder, PartText(checks.failures.front())));
+    warnings.push_back(
+        fmt::format("{}: the goldens themselves fail PyPTO's own check, first in {}; `dumpdiff passes` "
+                    "finds where they change",
+                    verify_folder, PartText(checks.failures.front())));
   }
   std::erase_if(checks.exceptions,
                 [](const InterpretedPart& part) { return !part.phase.ends_with("_CodegenPreproc"); });
@@ -92,7 +93,8 @@ Result<GoldenCatalog> GoldenCatalog::Load(const std::string& verify_folder, Stag
   tbb::parallel_for(size_t{0}, sections.size(), [&](size_t number) {
     const StageClock::Scope parsing(clock, Stage::kParseIndex);
     SectionGoldens& section = sections[number];
-    section.problems = index->ReadSection(number, [&](const IndexRow& row) { return section.Add(row, unfinished_paths); });
+    section.problems =
+        index->ReadSection(number, [&](const IndexRow& row) { return section.Add(row, unfinished_paths); });
     section.operands.shrink_to_fit();
   });
   const StageClock::Scope linking(clock, Stage::kLinkIndex);

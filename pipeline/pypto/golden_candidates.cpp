@@ -149,11 +149,11 @@ Candidates GoldenCandidates::ByLikeness(const DumpHeader& header, bool is_output
   std::vector<Candidates> of_paths;
   for (const auto& [each_path, callop] : callers->second) {
     if (callop != header.callop) continue;
-    Candidates found = Gather(PlaceHash(GoldenTie::kLoose, header, is_output), header,
-                              [&, path = each_path](const Golden& golden) {
-                                return HasPlaceOf(header, GoldenTie::kLoose, is_output, golden) &&
-                                       golden.path == path && CouldBeOperand(golden, header);
-                              });
+    Candidates found =
+        Gather(PlaceHash(GoldenTie::kLoose, header, is_output), header, [&, path = each_path](const Golden& golden) {
+          return HasPlaceOf(header, GoldenTie::kLoose, is_output, golden) && golden.path == path &&
+                 CouldBeOperand(golden, header);
+        });
     if (!found.goldens.empty()) of_paths.push_back(std::move(found));
   }
   if (of_paths.empty()) return {};

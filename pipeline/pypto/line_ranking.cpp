@@ -53,7 +53,8 @@ void LineRanking::AddWrong(const CallSite& site, Operand operand) {
   if (LinesOf(site.operations).empty()) {
     // A task that only copies belongs to the line that made or needs the tensor.
     reached = OperationsReached(OperationsOf(*site.tile_graph), *tensor, operand.is_output);
-    const auto nearest = std::ranges::find_if(reached, [](const ProgramOperation* one) { return one->line.has_value(); });
+    const auto nearest =
+        std::ranges::find_if(reached, [](const ProgramOperation* one) { return one->line.has_value(); });
     reached.erase(nearest == reached.end() ? nearest : nearest + 1, reached.end());
   }
   // A copy has the line of the assignment or of the view, which computes nothing.

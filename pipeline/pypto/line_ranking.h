@@ -1,8 +1,8 @@
 // Orders the source lines of a kernel by how likely each is to be at fault.
 //
 // A kernel fuses `y = x * 2` on line 10, `z = y + b` on line 11 and `m = max(x)` on line 12. If z is wrong and m is
-// right, line 12 cannot be the reason, and comes last. Of the others the nearer one, 11, comes first, unless z is scaled:
-// a multiplication explains that better.
+// right, line 12 cannot be the reason, and comes last. Of the others the nearer one, 11, comes first, unless z is
+// scaled: a multiplication explains that better.
 #pragma once
 
 #include <map>

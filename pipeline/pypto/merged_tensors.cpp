@@ -33,13 +33,20 @@ Ruling MergedRuling(const Judge& judge, const std::string& name, const Golden& g
                          *header.type->element);
 }
 
-bool HasShapeOfRawTensor(const Golden& golden, const DumpHeader& header) {
-  return CheckedElementCount(golden.ValidShape()) &&
-         InValues(*golden.type, golden.ValidShape()) == InValues(*header.type, header.raw_shape);
+// The box of the raw tensor that the golden has values for: in a loop's last turn, only its start.
+std::optional<Box> JudgedBoxOf(const Golden* golden, const DumpHeader& header) {
+  if (golden == nullptr || golden->type == nullptr || !golden->type->element || golden->IsEmpty()) return std::nullopt;
+  if (!CheckedElementCount(golden->ValidShape())) return std::nullopt;
+  const Box raw = Box::Whole(InValues(*header.type, header.raw_shape));
+  const Box valid = Box::Whole(InValues(*golden->type, golden->ValidShape()));
+  if (valid.extent.size() == raw.extent.size()) return Contains(raw, valid) ? std::optional(valid) : std::nullopt;
+  const bool is_reshaped_in_place = !golden->IsInWholeFile() && ElementCount(valid.extent) == ElementCount(raw.extent);
+  return is_reshaped_in_place ? std::optional(raw) : std::nullopt;
 }
 
-bool CanJudgeMerged(const Golden* golden, const DumpHeader& header) {
-  return golden != nullptr && golden->type != nullptr && golden->type->element && HasShapeOfRawTensor(*golden, header);
+Tensor PieceOfGolden(const Tensor& whole, const Shape& raw_shape, const Box& box) {
+  if (whole.view.shape.size() == raw_shape.size()) return whole.Slice(box);
+  return Tensor{TensorView::Dense(whole.view.data, whole.view.type, raw_shape, whole.view.storage), whole.storage}.Slice(box);
 }
 
 PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header, Ruling ruling,
@@ -107,21 +114,23 @@ void MergedTensors::Offer(size_t item, LoadedTile& tile, const Comparison* compa
   const StageClock::Scope merging(judge.Clock(), Stage::kMerge);
   const DumpHeader& header = tile.dump->header;
   const Golden* own = tile.match.golden;
-  offered_[item] =
-      std::make_unique<OfferedTile>(OfferedTile{header, judge.Options().offenders});
+  offered_[item] = std::make_unique<OfferedTile>(OfferedTile{header, judge.Options().offenders});
   if (own == nullptr || own->IsRunning() || inputs_.matcher->Lookup().IsOverwrittenLater(*own)) return;
   const Golden* whole = inputs_.catalog->WholeTensor(header.raw_magic);
-  if (header.shape == header.raw_shape || tile.box.Empty() || !CanJudgeMerged(whole, header)) return;
+  if (header.shape == header.raw_shape || tile.box.Empty()) return;
+  const std::optional<Box> judged = JudgedBoxOf(whole, header);
+  if (!judged || !Contains(*judged, tile.box)) return;
   const Result<Tensor> golden = goldens_.Open(*whole, judge.Options().io);
   if (!golden) return;
   const Piece piece{item, tile.box};
-  const TensorPair pair{golden->Slice(tile.box), *tile.tested};
+  const Shape raw_shape = InValues(*header.type, header.raw_shape);
+  const TensorPair pair{PieceOfGolden(*golden, raw_shape, tile.box), *tile.tested};
   tile.bytes_read += pair.golden.view.Count() * BytesOf(pair.golden.view.type);
   Ruling ruling = MergedRuling(judge, MergedName(header.raw_magic), *whole, header);
   const bool same_rule = comparison != nullptr && comparison->ruling.rule.test == ruling.rule.test &&
                          comparison->ruling.rule.match == ruling.rule.match;
   offered_[item]->ahead = same_rule && Identical(pair.golden.view, tile.golden->view)
-                              ? PieceSum::Of(piece, golden->view.shape, comparison->statistics, row)
+                              ? PieceSum::Of(piece, raw_shape, comparison->statistics, row)
                               : ComparePiece(pair, piece, header, std::move(ruling), judge);
 }
 
@@ -151,12 +160,12 @@ Result<Tensor> MergedTensors::LoadPiece(const Piece& piece, const IoPolicy& poli
   return tile.tested->Slice(RelativeTo(tile.box.offset, piece.box));
 }
 
-Result<TensorPair> MergedTensors::LoadPiecePair(const Golden& golden, const Piece& piece, const IoPolicy& policy) {
-  const Result<Tensor> whole = goldens_.Open(golden, policy);
+Result<TensorPair> MergedTensors::LoadPiecePair(const MergedTensor& tensor, const Piece& piece, const IoPolicy& policy) {
+  const Result<Tensor> whole = goldens_.Open(*tensor.golden, policy);
   if (!whole) return Forward(whole);
   Result<Tensor> tested = LoadPiece(piece, policy);
   if (!tested) return Forward(tested);
-  return TensorPair{whole->Slice(piece.box), std::move(*tested)};
+  return TensorPair{PieceOfGolden(*whole, tensor.RawShape(), piece.box), std::move(*tested)};
 }
 
 void MergedTensors::ComparePiecesLeft(Gathered& gathered, const Judge& judge, uint64_t& bytes_read) {
@@ -182,7 +191,7 @@ void MergedTensors::ComparePiecesLeft(Gathered& gathered, const Judge& judge, ui
     std::vector<PieceSum> sums(std::min(kPiecesAtOnce, left.size() - first));
     tbb::parallel_for(size_t{0}, sums.size(), [&](size_t i) {
       const StageClock::Scope merging(judge.Clock(), Stage::kMerge);
-      const Result<TensorPair> pair = LoadPiecePair(*tensor.golden, *left[first + i], judge.Options().io);
+      const Result<TensorPair> pair = LoadPiecePair(tensor, *left[first + i], judge.Options().io);
       sums[i] = pair ? ComparePiece(*pair, *left[first + i], tensor.header, ruling, judge)
                      : PieceSum{.error = pair.error().message};
     });
@@ -215,12 +224,15 @@ void MergedTensors::Conclude(Gathered& gathered, const Judge& judge, uint64_t& b
   // A running tile shows all that was added before it was dumped.
   if (tensor.is_running) std::stable_sort(tensor.items.begin(), tensor.items.end(), earlier);
   LatestWrites writes(tensor.RawShape(), records_[tensor.items.front()].box.extent);
-  for (const size_t item : tensor.items) writes.Write(item, records_[item].box);
+  const std::optional<Box> judged = JudgedBoxOf(tensor.golden, tensor.header);
+  for (const size_t item : tensor.items) {
+    writes.Write(item, judged && !Contains(*judged, records_[item].box) ? Intersection(*judged, records_[item].box) : records_[item].box);
+  }
   tensor.pieces = writes.TakePieces();
-  row.uncovered = ElementCount(tensor.RawShape());
+  row.uncovered = ElementCount(judged ? judged->extent : tensor.RawShape());
   for (const Piece& piece : tensor.pieces) *row.uncovered -= ElementCount(piece.box.extent);
 
-  if (!CanJudgeMerged(tensor.golden, tensor.header)) {
+  if (!judged) {
     NoteWhyNotJudged(tensor);
     // The compiler's own tensors are not in the tensor graph.
     row.exempt = tensor.golden == nullptr && std::ranges::all_of(tensor.pieces, [&](const Piece& piece) {

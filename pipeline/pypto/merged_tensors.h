@@ -46,7 +46,7 @@ class MergedTensors {
   std::vector<MergedTensor> Finish(const Judge& judge, uint64_t& bytes_read);
 
   Result<Tensor> LoadPiece(const Piece& piece, const IoPolicy& policy) const;
-  Result<TensorPair> LoadPiecePair(const Golden& golden, const Piece& piece, const IoPolicy& policy);
+  Result<TensorPair> LoadPiecePair(const MergedTensor& tensor, const Piece& piece, const IoPolicy& policy);
 
  private:
   struct OfferedTile;

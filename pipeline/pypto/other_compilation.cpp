@@ -106,7 +106,9 @@ std::optional<std::string> SignOfOtherCompilation(const RunInputs& inputs, std::
                                                   const Judge& judge) {
   const std::vector<size_t> sample = SampleOfMisfits(records);
   if (sample.empty()) return std::nullopt;
-  const auto place_of = [&](size_t item) { return std::pair(inputs.listing[item].parsed.callop, !!records[item].output); };
+  const auto place_of = [&](size_t item) {
+    return std::pair(inputs.listing[item].parsed.callop, !!records[item].output);
+  };
   std::map<std::pair<uint32_t, bool>, std::set<int32_t>> raw_magics;  // by call-op and direction
   for (const size_t item : sample) raw_magics[place_of(item)];
   for (const Golden& golden : inputs.catalog->Operands()) {

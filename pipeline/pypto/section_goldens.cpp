@@ -46,7 +46,17 @@ Status SectionGoldens::Add(const IndexRow& row, const std::set<int64_t>& unfinis
   using enum IndexColumn;
   if (row[kRawMagic].empty()) return {};
   if (row[kPhase].find(kTensorGraphPhase) != std::string_view::npos) {
-    return GoldenOf(row, kRawMagic, false).map([&](const Golden& golden) { whole.push_back(golden); });
+    Result<Golden> golden = GoldenOf(row, kRawMagic, false);
+    if (!golden) return Forward(golden);
+    // An ASSEMBLE saves its raw tensor, however little of it is valid.
+    const Shape raw_shape = row[kOpcode] == "ASSEMBLE" ? row.List(kRawShape).value_or(Shape()) : Shape();
+    if (raw_shape.size() == golden->shape.size() && raw_shape != golden->ValidShape() &&
+        Contains(Box::Whole(raw_shape), Box::Whole(golden->ValidShape()))) {
+      golden->form = GoldenForm::kPartOfWhole;
+      golden->whole = KeepItems<int64_t>(raw_shape);
+    }
+    whole.push_back(*golden);
+    return {};
   }
   const std::string_view opcode = row[kOpcode];
   if (row[kCallop].empty()) {

@@ -16,10 +16,10 @@ void SortAsWritten(std::span<const TileRecord> records, TileItems& items) {
 
 bool DropEarlierIterations(std::span<const TileRecord> records, TileItems& items) {
   const TileRecord& last = records[items.back()];
-  const auto first_of_last = std::find_if(items.rbegin(), items.rend(), [&](size_t item) {
-                               return records[item].root_run != last.root_run ||
-                                      records[item].output->loops != last.output->loops;
-                             }).base();
+  const auto first_of_last =
+      std::find_if(items.rbegin(), items.rend(), [&](size_t item) {
+        return records[item].root_run != last.root_run || records[item].output->loops != last.output->loops;
+      }).base();
   std::set<Shape> new_offsets;
   for (auto item = first_of_last; item != items.end(); ++item) {
     if (!records[*item].box.Empty()) new_offsets.insert(records[*item].box.offset);

@@ -89,8 +89,9 @@ void ClipToValidShape(const Golden* golden, const DumpHeader& header, Box& box) 
 void NoteAbsentGolden(const RunInputs& inputs, LoadedTile& tile) {
   if (!inputs.catalog) return Obstruct(tile, Obstacle::kNoGolden, "no goldens");
   const DumpHeader& header = tile.dump->header;
-  const std::string place = fmt::format("raw tensor {} at {} in call {}{}{}", header.raw_magic, ShapeText(header.offset),
-                                        header.callop, header.loops.empty() ? "" : " for ", LoopsText(header.loops));
+  const std::string place =
+      fmt::format("raw tensor {} at {} in call {}{}{}", header.raw_magic, ShapeText(header.offset), header.callop,
+                  header.loops.empty() ? "" : " for ", LoopsText(header.loops));
   switch (tile.match.absence) {
     case Absence::kUntouched:
       return ExemptTile(tile, Obstacle::kNoGolden, std::string(kUntouchedReason));
@@ -100,8 +101,9 @@ void NoteAbsentGolden(const RunInputs& inputs, LoadedTile& tile) {
           fmt::format("ambiguous: {} tasks and {} goldens have this place, and no loop values tell them apart",
                       tile.match.ambiguous_tasks, tile.match.ambiguous_goldens));
     case Absence::kSeveralOperations:
-      return Obstruct(tile, Obstacle::kNoGolden,
-                      fmt::format("ambiguous: several operations may touch {}; {} tells which", place, kProgramFileName));
+      return Obstruct(
+          tile, Obstacle::kNoGolden,
+          fmt::format("ambiguous: several operations may touch {}; {} tells which", place, kProgramFileName));
     case Absence::kInterpreterGaveUp:
       return Obstruct(tile, Obstacle::kNoGolden, "interpreter gave up: it saved no copy of " + place);
     case Absence::kNotInIndex:
@@ -126,8 +128,9 @@ void NoteUnusableGolden(const Golden& golden, LoadedTile& tile) {
              "updated in place: the tile depends on the order of the tasks, so the merged tensor is judged");
   } else if (golden.form == GoldenForm::kNothing) {
     const auto note = golden.is_output ? Obstruct : ExemptTile;
-    note(tile, Obstacle::kNoGolden, fmt::format("used in place: the interpreter saves no values of what {} {}",
-                                                golden.opcode, golden.is_output ? "writes here" : "reads"));
+    note(tile, Obstacle::kNoGolden,
+         fmt::format("used in place: the interpreter saves no values of what {} {}", golden.opcode,
+                     golden.is_output ? "writes here" : "reads"));
   } else if (golden.file.empty()) {
     Obstruct(tile, Obstacle::kNoGolden, fmt::format("no golden: row {} of the index names no file", golden.number));
   } else if (golden.type != nullptr && !golden.type->element) {

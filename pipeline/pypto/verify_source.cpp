@@ -93,7 +93,7 @@ class VerifySource : public Source {
     const MergedTensor& tensor = merged_[row.item - records_.size()];
     for (const Piece& piece : tensor.pieces) {
       if (tensor.wrong_items.empty() || piece.item != tensor.wrong_items.front()) continue;
-      if (Result<TensorPair> pair = merger_->LoadPiecePair(*tensor.golden, piece, judge.Options().io)) return *pair;
+      if (Result<TensorPair> pair = merger_->LoadPiecePair(tensor, piece, judge.Options().io)) return *pair;
     }
     return std::nullopt;
   }
@@ -138,10 +138,10 @@ class VerifySource : public Source {
 
   // A failure against goldens that are not the dumps' own says nothing about the device.
   void DisownGoldens(const std::string& sign, std::vector<Row>& held, RunSummary& summary) const {
-    const std::string message =
-        fmt::format("{}: the goldens are of another compilation than the dumps, which numbered the raw tensors "
-                    "differently ({}); save goldens and dumps in one run",
-                    layout_.verify_folder, sign);
+    const std::string message = fmt::format(
+        "{}: the goldens are of another compilation than the dumps, which numbered the raw tensors "
+        "differently ({}); save goldens and dumps in one run",
+        layout_.verify_folder, sign);
     if (observer_ != nullptr) return summary.warnings.push_back(message);
     for (Row& row : held) {
       if (!row.IsWrong()) continue;
@@ -157,8 +157,9 @@ class VerifySource : public Source {
       return tile.state > TileState::kNotCompared && tile.golden->tie == GoldenTie::kEarlierPass;
     });
     if (count == 0) return;
-    warnings.push_back(fmt::format("{}: where the interpreter gave up, {} dump{} compared with goldens of an earlier pass",
-                                   layout_.verify_folder, count, count == 1 ? " was" : "s were"));
+    warnings.push_back(
+        fmt::format("{}: where the interpreter gave up, {} dump{} compared with goldens of an earlier pass",
+                    layout_.verify_folder, count, count == 1 ? " was" : "s were"));
   }
 
   RunLayout layout_;

@@ -11,7 +11,7 @@ constexpr int64_t kLargestResidentGolden = int64_t{16} << 20;
 
 int64_t ResidentBytesOf(const Golden& golden) {
   const int64_t bytes =
-      CheckedElementCount(golden.ValidShape()).value_or(0) * (golden.type != nullptr ? golden.type->StoredBytes() : 0);
+      CheckedElementCount(golden.FileShape()).value_or(0) * (golden.type != nullptr ? golden.type->StoredBytes() : 0);
   return bytes <= kLargestResidentGolden ? bytes : 0;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "pipeline/report/terminal.h"
 
@@ -102,11 +103,32 @@ std::vector<std::string> ChangeDetails(const Outcome& outcome, size_t limit) {
   return lines;
 }
 
-std::vector<const Cause*> NewsFirst(const std::vector<Cause>& causes) {
+std::string KernelText(const Cause& cause) {
+  constexpr size_t kMostOtherLines = 6;
+  if (cause.source.empty()) return "";
+  std::vector<std::string> phrases;
+  if (!cause.func_hash.empty()) phrases.push_back("kernel " + cause.func_hash);
+  if (const std::span others = std::span(cause.source).subspan(1); !others.empty()) {
+    const size_t shown = std::min(others.size(), kMostOtherLines);
+    phrases.push_back(fmt::format("less likely {}{}", fmt::join(others.first(shown), ", "),
+                                  shown < others.size() ? fmt::format(" and {} more", others.size() - shown) : ""));
+  }
+  return fmt::format("{}", fmt::join(phrases, "; "));
+}
+
+std::vector<std::vector<const Cause*>> NewsFirstByLine(const std::vector<Cause>& causes) {
   std::vector<const Cause*> ordered(causes.size());
   std::transform(causes.begin(), causes.end(), ordered.begin(), [](const Cause& cause) { return &cause; });
   std::stable_partition(ordered.begin(), ordered.end(), [](const Cause* cause) { return cause->new_failures > 0; });
-  return ordered;
+  std::vector<std::vector<const Cause*>> groups;
+  std::unordered_map<std::string_view, size_t> group_of_line;
+  for (const Cause* cause : ordered) {
+    const size_t group = cause->source.empty() ? groups.size()
+                                               : group_of_line.try_emplace(cause->source.front(), groups.size()).first->second;
+    if (group == groups.size()) groups.emplace_back();
+    groups[group].push_back(cause);
+  }
+  return groups;
 }
 
 }  // namespace dumpdiff

@@ -35,12 +35,15 @@ struct TestCases {
 
   // `result` is empty for a test that passes.
   void Add(std::string_view suite, std::string_view name, std::string_view result, std::string_view message,
-           const std::vector<std::string>& lines) {
+           const std::vector<std::string>& lines, std::string_view source = {}) {
     ++tests;
     failures += result == "failure" ? 1 : 0;
     errors += result == "error" ? 1 : 0;
     skipped += result == "skipped" ? 1 : 0;
     xml += fmt::format(R"(    <testcase classname="{}" name="{}" time="0")", XmlText(suite), XmlText(name));
+    if (const size_t colon = source.rfind(':'); colon != std::string_view::npos) {
+      xml += fmt::format(R"( file="{}" line="{}")", XmlText(source.substr(0, colon)), XmlText(source.substr(colon + 1)));
+    }
     if (result.empty()) {
       xml += "/>\n";
       return;
@@ -80,6 +83,7 @@ TestCases CasesOf(const RunSummary& run) {
     const std::string_view result = ResultOf(group.counts);
     std::string message = (result == "skipped" && group.counts.waived > 0 ? "waived: " : "") + group.example.reason;
     std::vector<std::string> lines;
+    std::string_view source;
     if (!result.empty()) lines = {CountsText(group.counts), group.example.name + ": " + group.example.reason};
     for (const std::string& id : group.causes) {
       const auto found = causes.find(id);
@@ -90,10 +94,11 @@ TestCases CasesOf(const RunSummary& run) {
           fmt::format("{}{}: {}", begins_here ? "" : "inherited from ", HeadlineOf(cause), cause.detail);
       if (result == "failure" && (lines.size() == 2 || (begins_here && message.starts_with("inherited"))))
         message = text;
+      if (begins_here && source.empty() && !cause.source.empty()) source = cause.source.front();
       lines.insert(lines.end(), {fmt::format("cause {}: {}", id, text), cause.command});
     }
     cases.Add(stable.empty() ? "dumpdiff" : stable,
-              group.opcode.empty() ? title : fmt::format("{} ({})", title, group.opcode), result, message, lines);
+              group.opcode.empty() ? title : fmt::format("{} ({})", title, group.opcode), result, message, lines, source);
   }
   return cases;
 }

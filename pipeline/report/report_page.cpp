@@ -28,21 +28,31 @@ Json PageTexts(const std::vector<std::string>& texts) {
   return list;
 }
 
+Json PageCause(const Outcome& outcome, const Cause& cause, size_t group) {
+  return {{"id", cause.id},
+          {"group", group},
+          {"line", cause.source.empty() ? "" : PageText(cause.source.front())},
+          {"headline", PageText(HeadlineOf(cause))},
+          {"kernel", PageText(KernelText(cause))},
+          {"counts", CauseCountsText(cause, !outcome.baseline.empty())},
+          {"traits", PageTexts(cause.traits)},
+          {"run", PageText(cause.run)},
+          {"first", PageText(cause.first)},
+          {"place", PageText(cause.place)},
+          {"detail", PageText(cause.detail)},
+          {"command", PageText(cause.command)},
+          {"portrait", cause.portrait},
+          {"map", cause.map}};
+}
+
 Json PageCauses(const Outcome& outcome) {
   Json causes = Json::array();
-  for (const Cause* cause : NewsFirst(outcome.causes)) {
-    if (causes.size() == kMostCausesOnPage) break;
-    causes.push_back({{"id", cause->id},
-                      {"headline", PageText(HeadlineOf(*cause))},
-                      {"counts", CauseCountsText(*cause, !outcome.baseline.empty())},
-                      {"traits", PageTexts(cause->traits)},
-                      {"run", PageText(cause->run)},
-                      {"first", PageText(cause->first)},
-                      {"place", PageText(cause->place)},
-                      {"detail", PageText(cause->detail)},
-                      {"command", PageText(cause->command)},
-                      {"portrait", cause->portrait},
-                      {"map", cause->map}});
+  const std::vector<std::vector<const Cause*>> groups = NewsFirstByLine(outcome.causes);
+  for (size_t group = 0; group < groups.size(); ++group) {
+    for (const Cause* cause : groups[group]) {
+      if (causes.size() == kMostCausesOnPage) return causes;
+      causes.push_back(PageCause(outcome, *cause, group));
+    }
   }
   return causes;
 }

@@ -29,9 +29,9 @@ Json CauseJson(const Cause& cause) {
           {"detail", cause.detail},
           {"traits", cause.traits},
           {"command", cause.command},
-{"source", cause.source},
-{"producer", TaskJson(cause.producer)},
-{"consumer", TaskJson(cause.consumer)}};
+          {"source", cause.source},
+          {"producer", TaskJson(cause.producer)},
+          {"consumer", TaskJson(cause.consumer)}};
 }
 
 Json ChangesJson(const Changes& changes) {
@@ -101,7 +101,7 @@ std::string SummaryJson(const Outcome& outcome) {
                   {"counts", CountsJson(counts)},
                   {"coverage", counts.Coverage()},
                   {"skips", TotalSkips(outcome.runs)},
-{"exempt", counts.exempt},
+                  {"exempt", counts.exempt},
                   {"causes", std::move(causes)},
                   {"changes", ChangesJson(outcome.changes)},
                   {"baseline", BaselineJson(outcome)},

@@ -32,6 +32,7 @@ void AddChanges(std::string& text, const Outcome& outcome) {
 
 void AddCause(std::string& text, const Outcome& outcome, size_t number, const Cause& cause, bool close_up) {
   AddLine(text, "{:>2}. {}: {}", number, HeadlineOf(cause), CauseCountsText(cause, !outcome.baseline.empty()));
+  if (const std::string kernel = KernelText(cause); !kernel.empty()) AddLine(text, "    {}", kernel);
   for (const std::string& trait : cause.traits) AddLine(text, "    {}", trait);
   AddLine(text, "    {}{}: {}", outcome.runs.size() > 1 ? cause.run + ", " : "",
           cause.place.empty() ? cause.first : cause.place, cause.detail);
@@ -44,17 +45,33 @@ void AddCause(std::string& text, const Outcome& outcome, size_t number, const Ca
   }
 }
 
+// Returns how many it listed.
+size_t AddCausesOfLine(std::string& text, const Outcome& outcome, size_t number, const std::vector<const Cause*>& causes,
+                       bool close_up) {
+  AddCause(text, outcome, number, *causes.front(), close_up);
+  const size_t listed = std::min(causes.size(), kCausesListed);
+  for (const Cause* cause : std::span(causes).first(listed).subspan(1)) {
+    const bool has_kernel = !cause->func_hash.empty() || cause->traits.empty();
+    AddLine(text, "    at the same line, {}{}: {}", FaultTextOf(*cause), has_kernel ? "" : " " + cause->traits.front(),
+            CauseCountsText(*cause, !outcome.baseline.empty()));
+  }
+  return listed;
+}
+
 void AddCauses(std::string& text, const Outcome& outcome, bool close_up) {
-  const std::vector<const Cause*> causes = NewsFirst(outcome.causes);
-  if (causes.empty()) return;
+  const std::vector<std::vector<const Cause*>> groups = NewsFirstByLine(outcome.causes);
+  if (groups.empty()) return;
   text += '\n';
-  AddLine(text, "{}{}:", Counted(std::ssize(causes), "cause"),
-          causes.size() == 1         ? ""
+  AddLine(text, "{}{}{}:", Counted(std::ssize(outcome.causes), "cause"),
+          groups.size() == outcome.causes.size() ? "" : " in " + Counted(std::ssize(groups), "place"),
+          groups.size() == 1         ? ""
           : outcome.baseline.empty() ? ", earliest first"
                                      : ", new ones first");
-  for (size_t i = 0; i < std::min(causes.size(), kCausesListed); ++i)
-    AddCause(text, outcome, i + 1, *causes[i], close_up);
-  if (causes.size() > kCausesListed) AddLine(text, "    and {} more in report.html", causes.size() - kCausesListed);
+  size_t unlisted = outcome.causes.size();
+  for (size_t i = 0; i < std::min(groups.size(), kCausesListed); ++i) {
+    unlisted -= AddCausesOfLine(text, outcome, i + 1, groups[i], close_up);
+  }
+  if (unlisted > 0) AddLine(text, "    and {} more in report.html", unlisted);
 }
 
 void AddFirstFailures(std::string& text, const Outcome& outcome) {

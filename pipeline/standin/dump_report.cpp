@@ -142,7 +142,7 @@ class DumpReportWriter : public VerifyObserver {
   static Details MergedDetails(const MergedTensor& tensor, const Rule& rule, MergedTensors& merger) {
     Details details;
     for (const Piece& piece : tensor.pieces) {
-      const Result<TensorPair> pair = merger.LoadPiecePair(*tensor.golden, piece, {});
+      const Result<TensorPair> pair = merger.LoadPiecePair(tensor, piece, {});
       if (!pair) continue;  // writing the raw file has warned of it
       const TensorView& golden = pair->golden.view;
       Details found = FindDetails(golden, pair->tested.view, rule, Measure(golden, pair->tested.view, rule.test));

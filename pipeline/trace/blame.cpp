@@ -203,7 +203,7 @@ class DeviceTracer {
   bool has_graph_;
   WriteHistory history_;
   AbsentOperands absent_;
-  std::unordered_map<size_t, const Row*> sums_;     // by running output
+  std::unordered_map<size_t, const Row*> sums_;      // by running output
   std::unordered_map<size_t, size_t> last_addends_;  // likewise
 };
 

@@ -117,7 +117,9 @@ class TaskSorter {
   }
 
   std::vector<ReplayedTask> Take() {
-    const auto rank = [&](size_t item) { return std::tuple(!!records_[item].output, records_[item].IsRunning(), item); };
+    const auto rank = [&](size_t item) {
+      return std::tuple(!!records_[item].output, records_[item].IsRunning(), item);
+    };
     std::vector<ReplayedTask> tasks;
     tasks.reserve(tasks_.size());
     for (DumpedTask& task : tasks_) {

@@ -35,12 +35,11 @@ void NameRacingTasks(const TracedRun& run, const Blame& blame, CauseSources& sou
                                      consumer.task, consumer.root_run.seq, producer.task, producer.root_run.seq,
                                      lines.empty() ? "kernel " + cause.producer.func_hash : lines.front()));
   if (!blame.has_graph) return;
-  cause.traits.push_back(
-      run.inputs.task_graph->Get()->WaitsFor(IdOf(consumer), IdOf(producer))
-          ? fmt::format("{} has task {} wait for task {}, so the writes arrived late", kTaskGraphFileName,
-                        consumer.task, producer.task)
-          : fmt::format("{} has no path from task {} to task {}, so a dependency is missing", kTaskGraphFileName,
-                        producer.task, consumer.task));
+  cause.traits.push_back(run.inputs.task_graph->Get()->WaitsFor(IdOf(consumer), IdOf(producer))
+                             ? fmt::format("{} has task {} wait for task {}, so the writes arrived late",
+                                           kTaskGraphFileName, consumer.task, producer.task)
+                             : fmt::format("{} has no path from task {} to task {}, so a dependency is missing",
+                                           kTaskGraphFileName, producer.task, consumer.task));
 }
 
 void AddTraits(const TracedRun& run, const std::vector<Blame>& blames, const std::vector<std::vector<size_t>>& roots,

@@ -29,7 +29,8 @@ std::vector<Piece> WriteHistory::Written::Within(const Box& box, const RawLayout
   }
   for (const Box& part : Reshaped(box, layout.shape, layout_->shape)) {
     for (const Piece& piece : Within(part, *layout_)) {
-      for (Box& seen : Reshaped(piece.box, layout_->shape, layout.shape)) pieces.push_back({piece.item, std::move(seen)});
+      for (Box& seen : Reshaped(piece.box, layout_->shape, layout.shape))
+        pieces.push_back({piece.item, std::move(seen)});
     }
   }
   return pieces;
@@ -55,7 +56,8 @@ void WriteHistory::Write(size_t item) {
   Written& written = tensors_.try_emplace({memory, tile.raw_magic}, tile).first->second;
   written.Write(item, tile);
   last_of_magic_[tile.raw_magic] = {&written, tile.layout};
-  if (shared_addresses_.contains(tile.address)) shared_memories_.try_emplace(memory, tile).first->second.Write(item, tile);
+  if (shared_addresses_.contains(tile.address))
+    shared_memories_.try_emplace(memory, tile).first->second.Write(item, tile);
 }
 
 std::vector<Piece> WriteHistory::ProducersOf(const TileRecord& tile) const {

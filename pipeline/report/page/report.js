@@ -37,13 +37,21 @@ function exampleFigures({ portrait, map }) {
 function causeCard(cause, number, data) {
   const card = element('details', 'card cause',
                        element('summary', '', element('h3', '', `${number + 1}. ${cause.headline}`), cause.counts));
-  const fill = () => card.append(element('div', '', list(cause.traits),
+  const fill = () => card.append(element('div', '', list([cause.kernel, ...cause.traits].filter(Boolean)),
     element('p', '', element('b', '', cause.detail), cause.place ? ` (${cause.place})` : ''),
     element('p', 'faint', `${data.all_runs > 1 ? `${cause.run}: ` : ''}${cause.first}`),
     ...exampleFigures(cause), element('code', '', cause.command)));
   card.open = number < CAUSES_OPEN;
   if (card.open) fill(); else card.addEventListener('toggle', fill, { once: true });
   return card;
+}
+
+// The causes of one source line, as from the kernels of an unrolled loop, stand under one heading.
+function causeCards(data) {
+  const groups = [];
+  data.causes.forEach((cause, number) => (groups[cause.group] ??= []).push([cause, causeCard(cause, number, data)]));
+  return groups.map((group) => (group.length === 1 ? group[0][1] : element('div', 'one-line',
+    element('h3', '', `${group.length} causes at ${group[0][0].line}`), ...group.map(([, card]) => card))));
 }
 
 function runLines(data) {
@@ -79,7 +87,7 @@ function render(data) {
     header(data),
     data.baseline && section('Changes', element('div', 'card', element('h3', '', `Since ${data.baseline}: ${data.changes}`),
                                                 list(data.change_details))),
-    data.causes.length && section('Causes', ...data.causes.map((cause, number) => causeCard(cause, number, data)),
+    data.causes.length && section('Causes', ...causeCards(data),
                                   leftOut(data.causes.length, data.all_causes, 'causes', 'summary.json has all.')),
     pictures.length && section('Heat maps', element('div', 'card', ...pictures)),
     data.all_runs > 1 && runLines(data),

@@ -33,8 +33,18 @@ class Verification:
     def passed(self) -> bool:
         return self.exit_status == 0
 
+    @property
+    def causes(self) -> list[dict[str, Any]]:
+        """Earliest first. Each has `source`, the user's lines with the likeliest first, and `headline`."""
+        return list(self.summary["causes"])
+
     def __bool__(self) -> bool:
         return self.passed
+
+    def __str__(self) -> str:
+        counts = ", ".join(f"{self.summary['counts'][kind]} {kind}" for kind in ("pass", "fail", "skip", "error"))
+        status = ("PASS", "FAIL", "TROUBLE")[self.exit_status]
+        return "\n".join([*(cause["headline"] for cause in self.causes), f"{status}: {counts}"])
 
 
 def _parser_of(column: str) -> Callable[[str], Any]:

@@ -72,7 +72,8 @@ TEST_F(Passes, WalkNamesTheFirstPassAndOperationOfTheRecordedRun) {
   folder_.Unpack("pypto/passes-g4.tar.gz");
   const Invocation run = Run({});
   EXPECT_EQ(run.status, 1);
-  EXPECT_EQ(run.Count("pass"), 133);
+  EXPECT_EQ(run.Summary("/passes/steps/0/unchanged"), "24");
+  EXPECT_EQ(run.Summary("/passes/steps/1/unchanged"), "133");
   EXPECT_EQ(run.Count("fail"), 2);
   EXPECT_THAT(run.out, HasSubstr("First change: Pass_37_CodegenPreproc, in GELU 21075 at loop_idx_0=1"));
   EXPECT_EQ(run.Summary("/passes/first_change/opcode"), "GELU");
