@@ -30,6 +30,7 @@ int RunDemo(DemoArguments arguments) {
     if (size.name == arguments.size) options.size = size;
   }
   if (arguments.steps > 0) options.size.steps = arguments.steps;
+  options.reuse_buffers = options.quirks;
   const int64_t last = options.size.steps - 1;
   if (arguments.faults.empty() && !arguments.clean) {
     arguments.faults = {fmt::format("scaled:matmul0:{}:1", last / 3), fmt::format("nonfinite:gelu0:{}:0", last),
@@ -63,6 +64,8 @@ Command DemoCommand() {
        {"--fault", &state->faults, "Plant this instead of the usual three; may be repeated",
         "KIND:STAGE[:STEPS[:TILES]]"},
        {"--clean", &state->clean, "Plant no fault"},
+       {"--quirks", &state->options.quirks,
+        "As real runs may: reused buffers, late dumps, reshaping copies, mix kernels"},
        {"--generation", &run.generation, "Header generation", "N", false, {}, {{1, 4}}},
        {"--night", &run.night, "Changes pid, addresses, cores and times, but no value", "N", false, {}, {{0, 1000}}}},
       [state] { return RunDemo(*state); }};

@@ -20,6 +20,15 @@ namespace {
 using Values = std::vector<double>;
 
 constexpr int32_t kDemoCores = 12;
+constexpr std::string_view kDemoSource = R"(# What the kernels of this simulated run compute.
+def layer(x, gain, weight):
+    scaled = x * gain
+    product = scaled @ weight
+    active = gelu(product)
+    return active + x
+)";
+constexpr int64_t kLineOfFirstStage = 3;
+enum DemoStageNumber : size_t { kScaleStage, kMatmulStage, kGeluStage, kAddStage, kStagesInALayer };
 constexpr std::array<DemoSize, 5> kDemoSizes = {{
     {"small", 8, 32, 32, 120, 1},  // the last tile of each row overhangs
     {"tiny", 4, 16, 16, 56, 1},
@@ -118,6 +127,9 @@ class DemoNetwork {
         throw std::invalid_argument(
             fmt::format("there is no stage '{}'; try scale0, matmul0, gelu0 or add0", fault.stage));
       }
+      if (fault.kind == kReadEarlyFault && fault.stage.starts_with("scale")) {
+        throw std::invalid_argument(fmt::format("{} reads only what no task writes; try gelu0", fault.stage));
+      }
     }
   }
 
@@ -127,11 +139,9 @@ class DemoNetwork {
       for (size_t stage = 0; stage < stages_.size(); ++stage) {
         for (int64_t tile = 0; tile < Tiles(); ++tile) dumps += RunTask(writer, step, stage, tile);
       }
+      if (options_.reuse_buffers && step + 1 < size_.steps) AddWholeTensors(writer, step, size_.rows);
     }
-    for (const DemoStage& stage : stages_) {
-      writer.AddWholeTensor(stage.output->magic, stage.output->symbol, stage.output->On(false),
-                            {{"loop_idx_step", static_cast<int32_t>(size_.steps - 1)}});
-    }
+    AddWholeTensors(writer, size_.steps - 1, INT64_MAX);
     return dumps;
   }
 
@@ -183,11 +193,51 @@ class DemoNetwork {
     return {tensor.magic, tensor.shape, declared.offset, DumpedTile(tensor, declared), tensor.On(false).Slice(valid)};
   }
 
-  void Compute(const DemoStage& stage, const std::vector<SimulatedOperand>& inputs, int64_t step, int64_t tile,
-               bool on_device) const {
+  void AddWholeTensors(RunWriter& writer, int64_t step, int64_t most_rows) const {
+    for (const DemoStage& stage : stages_) {
+      if (stage.output->shape[0] > most_rows) continue;
+      writer.AddWholeTensor(stage.output->magic, stage.output->symbol, stage.output->On(false),
+                            {{"loop_idx_step", static_cast<int32_t>(step)}});
+    }
+  }
+
+  static bool Hits(const PlantedFault& fault, const DemoStage& stage, int64_t step, int64_t tile) {
     const auto among = [](const std::vector<int64_t>& list, int64_t value) {
       return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
     };
+    return MatchesGlob(fault.stage, stage.name) && among(fault.steps, step) && among(fault.tiles, tile);
+  }
+
+  // Whether the task runs before the same tile of the stage before it.
+  bool ReadsEarly(int64_t step, size_t number, int64_t tile) const {
+    return number % kStagesInALayer != kScaleStage &&
+           std::ranges::any_of(options_.faults, [&](const PlantedFault& fault) {
+             return fault.kind == kReadEarlyFault && Hits(fault, stages_[number], step, tile);
+           });
+  }
+
+  SimulatedOperands InputsOf(int64_t step, size_t number, int64_t tile) const {
+    SimulatedOperands inputs;
+    for (const auto& [tensor, part] : stages_[number].inputs) {
+      inputs.push_back(OperandAt(*tensor, DeclaredBox(*tensor, part, step, tile)));
+    }
+    if (ReadsEarly(step, number, tile)) {
+      auto [unwritten, part] = std::pair(*stages_[number].inputs[0].first, stages_[number].inputs[0].second);
+      const Box box = Intersection(DeclaredBox(unwritten, DemoPart::kTile, step, tile), Box::Whole(unwritten.shape));
+      Paste(MakeTensor(unwritten.type, box.extent, Values(ElementCount(box.extent), 48.5)).view, box.offset,
+            unwritten.shape, unwritten.device.data());
+      inputs[0] = OperandAt(unwritten, DeclaredBox(unwritten, part, step, tile));
+    }
+    return inputs;
+  }
+
+  SimulatedOperand OutputOf(int64_t step, size_t number, int64_t tile) const {
+    const DemoTensor& output = *stages_[number].output;
+    return OperandAt(output, DeclaredBox(output, DemoPart::kTile, step, tile));
+  }
+
+  void Compute(const DemoStage& stage, const SimulatedOperands& inputs, int64_t step, int64_t tile,
+               bool on_device) const {
     DemoTensor& output = *stage.output;
     const Box box = Intersection(DeclaredBox(output, DemoPart::kTile, step, tile), Box::Whole(output.shape));
     std::vector<Values> values;
@@ -198,31 +248,47 @@ class DemoNetwork {
     }
     Values result = stage.kernel(values, box.extent[1], on_device);
     for (const PlantedFault& fault : options_.faults) {
-      if (on_device && MatchesGlob(fault.stage, stage.name) && among(fault.steps, step) && among(fault.tiles, tile)) {
-        ApplyFault(fault.kind, box.extent[1], result);
-      }
+      if (on_device && Hits(fault, stage, step, tile)) ApplyFault(fault.kind, box.extent[1], result);
     }
     Paste(MakeTensor(output.type, box.extent, result).view, box.offset, output.shape,
           (on_device ? output.device : output.golden).data());
   }
 
-  int64_t RunTask(RunWriter& writer, int64_t step, size_t number, int64_t tile) {
+  SimulatedTask ScheduleTask(int64_t step, size_t number, int64_t tile) {
     const DemoStage& stage = stages_[number];
-    std::vector<SimulatedOperand> inputs;
-    for (const auto& [tensor, part] : stage.inputs)
-      inputs.push_back(OperandAt(*tensor, DeclaredBox(*tensor, part, step, tile)));
-    for (const bool on_device : {false, true}) Compute(stage, inputs, step, tile, on_device);
+    const size_t place = number % kStagesInALayer;
     const auto operation = static_cast<uint32_t>(number * Tiles() + tile);
-    const SimulatedTask task{.callop = 10000 + operation,
-                             .id = operation,
-                             .seq = step,
-                             .core = static_cast<int32_t>((step * 5 + operation + options_.run.night) % kDemoCores),
-                             .func_hash = StableHash(stage.name),
-                             .opcode = stage.opcode,
-                             .loops = {{"loop_idx_step", static_cast<int32_t>(step)}},
-                             .nanoseconds = (stage.opcode == "A_MUL_B" ? 24000 : 9000) + random_() % 400};
-    const Box box = DeclaredBox(*stage.output, DemoPart::kTile, step, tile);
-    return std::ssize(writer.AddTask(task, inputs, {OperandAt(*stage.output, box)}));
+    SimulatedTask task{.callop = 10000 + operation,
+                       .id = operation,
+                       .seq = step,
+                       .core = static_cast<int32_t>((step * 5 + operation + options_.run.night) % kDemoCores),
+                       .func_hash = StableHash(stage.name),
+                       .opcode = stage.opcode,
+                       .loops = {{"loop_idx_step", static_cast<int32_t>(step)}},
+                       .nanoseconds = (place == kMatmulStage ? 24000 : 9000) + random_() % 400,
+                       .line = kLineOfFirstStage + static_cast<int64_t>(place)};
+    for (int64_t made = 0; made < Tiles() && place != kScaleStage; ++made) {
+      if (made == tile ? !ReadsEarly(step, number, tile) : place == kMatmulStage) {
+        task.waits_for.push_back((number - 1) * Tiles() + made);
+      }
+    }
+    // Long enough for every task of the next stage to start.
+    if (options_.quirks || ReadsEarly(step, number + 1, tile)) task.output_delay = 50000 * Tiles();
+    return task;
+  }
+
+  int64_t RunTask(RunWriter& writer, int64_t step, size_t number, int64_t tile) {
+    SimulatedOperands inputs = InputsOf(step, number, tile);
+    for (const bool on_device : {false, true}) Compute(stages_[number], inputs, step, tile, on_device);
+    SimulatedOperands outputs = {OutputOf(step, number, tile)};
+    SimulatedTask task = ScheduleTask(step, number, tile);
+    const size_t place = number % kStagesInALayer;
+    if (options_.quirks && place == kGeluStage) inputs[0].reshaping = outputs[0].reshaping = true;
+    if (const int64_t other = tile ^ 1; options_.quirks && place == kAddStage && other < Tiles()) {
+      task.first_half = task.callop - tile % 2;
+      outputs.emplace_back(OutputOf(step, number, other)).untouched = true;
+    }
+    return std::ssize(writer.AddTask(task, inputs, outputs));
   }
 
   const DemoOptions& options_;
@@ -241,7 +307,8 @@ Result<PlantedFault> ParsePlantedFault(std::string_view text) {
   PlantedFault fault{std::string(TakeUntil(':', rest)), std::string(TakeUntil(':', rest))};
   const std::optional<Shape> steps = ParseList(fmt::format("[{}]", TakeUntil(':', rest)));
   const std::optional<Shape> tiles = ParseList(fmt::format("[{}]", rest));
-  const std::vector<std::string> kinds = FaultKinds();
+  std::vector<std::string> kinds = FaultKinds();
+  kinds.emplace_back(kReadEarlyFault);
   if (std::find(kinds.begin(), kinds.end(), fault.kind) == kinds.end() || fault.stage.empty() || !steps || !tiles) {
     return Fail("'{}' is not KIND:STAGE[:STEPS[:TILES]] with a kind out of {}", text, fmt::join(kinds, ", "));
   }
@@ -252,7 +319,10 @@ Result<PlantedFault> ParsePlantedFault(std::string_view text) {
 
 int64_t WriteDemoRun(const std::string& folder, const DemoOptions& options) {
   DemoNetwork network(options);
-  RunWriter writer(folder, options.run);
+  RunOptions run = options.run;
+  run.task_graph = true;
+  RunWriter writer(folder, run);
+  WriteFile(JoinPath(folder, kSimulatedSourceFile), kDemoSource);
   const int64_t dumps = network.Run(writer);
   writer.Finish();
   return dumps;

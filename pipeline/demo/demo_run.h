@@ -22,8 +22,11 @@ struct DemoSize {
 
 std::span<const DemoSize> DemoSizes();
 
+// A fault of the scheduler: the task does not wait for the one that makes its input.
+inline constexpr std::string_view kReadEarlyFault = "read_early";
+
 struct PlantedFault {
-  std::string kind;
+  std::string kind;            // one of FaultKinds(), or kReadEarlyFault
   std::string stage;           // "matmul0", or "*"
   std::vector<int64_t> steps;  // none means all
   std::vector<int64_t> tiles;
@@ -37,6 +40,8 @@ struct DemoOptions {
   RunOptions run;
   std::vector<PlantedFault> faults;
   bool reuse_buffers = false;  // one block of each intermediate tensor serves every step
+  // Outputs are dumped after their readers start, gelu's copies reshape, and add runs as the halves of mix kernels.
+  bool quirks = false;
 };
 
 // Returns the number of dumps. Throws for a fault in an unknown stage.

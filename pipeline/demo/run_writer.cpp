@@ -3,14 +3,18 @@
 #include <stdexcept>
 
 #include "formats/core/element_codec.h"
+#include "formats/pypto/interpreter_checks.h"
 #include "formats/pypto/profile.h"
+#include "formats/pypto/program.h"
+#include "formats/pypto/task_graph.h"
 #include "formats/text/csv_writer.h"
 
 namespace dumpdiff {
 namespace {
 
 constexpr std::string_view kCodegenPhase = "Pass_37_CodegenPreproc";
-constexpr uint64_t kSimulatedRootHash = 7301946458121530411;
+constexpr std::string_view kExpandPhase = "Pass_05_ExpandFunction";
+constexpr std::string_view kSimulatedPathName = "TENSOR_main_PATH0";
 constexpr uint64_t kNanosecondsPerTick = 20;
 
 const PyptoType& SimulatedType(const Tensor& tensor) {
@@ -53,8 +57,8 @@ RunWriter::RunWriter(std::string folder, const RunOptions& options)
   index_.Write(IndexLine([&](IndexColumn column) { return IndexColumnName(column, options.generation == 4); }));
 }
 
-std::vector<std::string> RunWriter::AddTask(const SimulatedTask& task, const std::vector<SimulatedOperand>& inputs,
-                                            const std::vector<SimulatedOperand>& outputs) {
+std::vector<std::string> RunWriter::AddTask(const SimulatedTask& task, const SimulatedOperands& inputs,
+                                            const SimulatedOperands& outputs) {
   std::vector<std::string> paths;
   WriteDumps(task, inputs, false, paths);
   std::string& profiled = profile_[task.core];
@@ -64,12 +68,18 @@ std::vector<std::string> RunWriter::AddTask(const SimulatedTask& task, const std
   clock_ += task.nanoseconds;
   WriteDumps(task, outputs, true, paths);
   clock_ += 700;
+  program_.AddTask(task, inputs, outputs);
+  if (task.interpreter_gave_up) {
+    CreateFolder(JoinPath(verify_, kExpandPhase));
+    exceptions_ += fmt::format("{},{},{},{},EXCEPTION\n", kCodegenPhase, kSimulatedPathName, kSimulatedPathMagic,
+                               LoopsText(task.loops));
+  }
   for (uint32_t i = 0; i < inputs.size(); ++i) AddOperandRows(task, inputs[i], {false, i});
   for (uint32_t i = 0; i < outputs.size(); ++i) AddOperandRows(task, outputs[i], {true, i});
   return paths;
 }
 
-void RunWriter::WriteDumps(const SimulatedTask& task, const std::vector<SimulatedOperand>& operands, bool outputs,
+void RunWriter::WriteDumps(const SimulatedTask& task, const SimulatedOperands& operands, bool outputs,
                            std::vector<std::string>& paths) const {
   for (uint32_t i = 0; i < operands.size(); ++i) {
     const SimulatedOperand& operand = operands[i];
@@ -85,7 +95,7 @@ void RunWriter::WriteDumps(const SimulatedTask& task, const std::vector<Simulate
                             .type = &SimulatedType(*operand.device),
                             .root_hash = kSimulatedRootHash,
                             .func_hash = task.func_hash,
-                            .time_stamp = clock_,
+                            .time_stamp = clock_ + (outputs ? task.output_delay : 0),
                             .address = operand.address != 0 ? operand.address : usual_address,
                             .shape = operand.device->view.shape,
                             .offset = operand.offset,
@@ -99,24 +109,39 @@ void RunWriter::WriteDumps(const SimulatedTask& task, const std::vector<Simulate
 void RunWriter::AddOperandRows(const SimulatedTask& task, const SimulatedOperand& operand, Operand position) {
   using enum IndexColumn;
   if (!operand.golden) return;
-  const auto cells_of = [&](std::string_view opcode, uint32_t local) {
-    return Cells{{kPhase, std::string(kCodegenPhase)},
-                 {kCallop, std::to_string(task.callop)},
+  const bool has_call = !task.interpreter_gave_up;
+  const int64_t copy_magic = has_call ? CopyMagicInLeaf(position) : CopyMagicInTileGraph(task.callop, position);
+  const int64_t local_magic = CopyMagicInLeaf(position) - 19000;
+  const auto cells_of = [&](std::string opcode, int64_t steps_before_copy) {
+    return Cells{{kPhase, std::string(has_call ? kCodegenPhase : kExpandPhase)},
+                 {kCallop, has_call ? std::to_string(task.callop) : ""},
                  {kFuncHash, fmt::format("{}'", task.func_hash)},
-                 {kRawMagic, std::to_string(1000 + local)},
-                 {kOpMagic, std::to_string(20000 + local)},
-                 {kOpcode, std::string(opcode)}};
+                 {kRawMagic, std::to_string(local_magic - steps_before_copy)},
+                 {kOpMagic, std::to_string(copy_magic - steps_before_copy)},
+                 {kOpcode, std::move(opcode)}};
   };
-  const uint32_t local = 3 * position.index;
-  Cells copy = position.is_output ? cells_of("COPY_OUT", local + 2) : cells_of("COPY_IN", local);
-  copy.insert({{kCallRawMagic, std::to_string(operand.raw_magic)},
-               {kCopyOffset, ShapeText(operand.offset)},
+  if (operand.untouched) {
+    AddRow(cells_of("L0C_COPY_UB", 0), task.loops, *operand.golden, false);  // the sign of a mix half
+    return;
+  }
+  Cells copy =
+      cells_of(fmt::format("{}COPY_{}", operand.reshaping ? "RESHAPE_" : "", position.is_output ? "OUT" : "IN"), 0);
+  copy.insert({{kCopyOffset, ShapeText(operand.offset)},
                {kAtomic, operand.atomic ? "True" : "False"},
                {kFormat, operand.nz ? "TILEOP_NZ" : "TILEOP_ND"}});
+  if (has_call && !operand.reshaping) {
+    copy[kCallRawMagic] = std::to_string(operand.raw_magic);
+  } else if (position.is_output) {
+    copy[kRawMagic] = std::to_string(operand.raw_magic);
+  } else {
+    copy.insert({{kInputFileNames, fmt::format("tensor_Incast_{}.data", operand.raw_magic)},
+                 {kInputValidShapes, ShapeText(operand.raw_shape)},
+                 {kInputRawMagics, std::to_string(operand.raw_magic)}});
+  }
   if (position.is_output) {
-    copy.insert({{kInputFileNames, AddRow(cells_of(task.opcode, local + 1), task.loops, *operand.golden, true)},
+    copy.insert({{kInputFileNames, AddRow(cells_of(task.opcode, 1), task.loops, *operand.golden, true)},
                  {kInputValidShapes, ShapeText(operand.golden->view.shape)},
-                 {kInputRawMagics, std::to_string(1000 + local + 1)},
+                 {kInputRawMagics, std::to_string(local_magic - 1)},
                  {kValidShape, ShapeText(operand.raw_shape)}});
     if (operand.device) copy[kDataType] = SimulatedType(*operand.device).name;
   }
@@ -141,7 +166,8 @@ std::string RunWriter::AddRow(Cells cells, const Loops& loops, const Tensor& gol
   std::string name = fmt::format("3~{}~~4~{}~{}~{}~{}~{}.data", cells[kCallop], cells[kOpMagic], cells[kOpcode],
                                  cells[kRawMagic], cells[kRawMagic], time);
   cells.insert({{kNumber, std::to_string(rows_)},
-                {kPathName, "TENSOR_main_PATH0"},
+                {kPathName, std::string(kSimulatedPathName)},
+                {kPathMagic, std::to_string(kSimulatedPathMagic)},
                 {kLoopInfo, options_.loop_info ? LoopsText(loops) : ""},
                 {kRootHash, fmt::format("{}'", kSimulatedRootHash)},
                 {kMagic, cells[kRawMagic]},
@@ -168,6 +194,11 @@ void RunWriter::Finish() {
                         core, tasks);
   }
   WriteFile(JoinPath(folder_, kProfileFileName), fmt::format("[{}]\n", json));
+  if (program_.HasLines()) WriteFile(JoinPath(folder_, kProgramFileName), program_.ProgramText());
+  if (options_.task_graph) WriteFile(JoinPath(folder_, kTaskGraphFileName), program_.TaskGraphText());
+  if (exceptions_.empty()) return;
+  WriteFile(JoinPath(verify_, kInterpreterChecksFileName),
+            "B>PHASE_NAME,PATH_FUNC:func_magicname,PATH_FUNC:funcmagic,LOOP_INFO,AB>RESULT\n" + exceptions_);
 }
 
 }  // namespace dumpdiff

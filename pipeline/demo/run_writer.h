@@ -1,4 +1,4 @@
-// Writes the files of a PyPTO run: dumps, goldens, their index and the profile. Everything throws if it cannot write.
+// Writes the files of a PyPTO run. Everything throws if it cannot write.
 #pragma once
 
 #include <map>
@@ -8,37 +8,16 @@
 #include "formats/io/output_file.h"
 #include "formats/pypto/dump_header.h"
 #include "formats/pypto/index_file.h"
+#include "pipeline/demo/program_writer.h"
 
 namespace dumpdiff {
-
-struct SimulatedTask {
-  uint32_t callop = 10000;
-  uint32_t id = 0;
-  int64_t seq = 0;
-  int32_t core = 0;
-  uint64_t func_hash = 1;
-  std::string opcode = "ADD";
-  Loops loops;
-  uint64_t nanoseconds = 20000;
-};
-
-// One operand of a task: where it lies, and what the device and the interpreter have there.
-struct SimulatedOperand {
-  int32_t raw_magic = 0;
-  Shape raw_shape;
-  Shape offset;
-  std::optional<Tensor> device;  // in the declared shape; none if no dump is to be written
-  std::optional<Tensor> golden;  // in the valid shape; none if the index is to have no row
-  uint64_t address = 0;          // by default one that follows from the raw magic
-  bool atomic = false;
-  bool nz = false;
-};
 
 struct RunOptions {
   int generation = 4;
   int night = 0;  // changes the pid, addresses and times
   int device = 0;
-  bool loop_info = true;  // whether the index records loop values
+  bool loop_info = true;    // whether the index records loop values
+  bool task_graph = false;  // whether there is a dyn_topo.txt
 };
 
 class RunWriter {
@@ -46,8 +25,8 @@ class RunWriter {
   RunWriter(std::string folder, const RunOptions& options);
 
   // Returns the paths of the dumps, inputs first.
-  std::vector<std::string> AddTask(const SimulatedTask& task, const std::vector<SimulatedOperand>& inputs,
-                                   const std::vector<SimulatedOperand>& outputs);
+  std::vector<std::string> AddTask(const SimulatedTask& task, const SimulatedOperands& inputs,
+                                   const SimulatedOperands& outputs);
   // The tensor graph's golden of a raw tensor.
   void AddWholeTensor(int32_t raw_magic, const std::string& symbol, const Tensor& golden, const Loops& loops = {});
   void Finish();
@@ -57,7 +36,7 @@ class RunWriter {
  private:
   using Cells = std::map<IndexColumn, std::string>;
 
-  void WriteDumps(const SimulatedTask& task, const std::vector<SimulatedOperand>& operands, bool outputs,
+  void WriteDumps(const SimulatedTask& task, const SimulatedOperands& operands, bool outputs,
                   std::vector<std::string>& paths) const;
   void AddOperandRows(const SimulatedTask& task, const SimulatedOperand& operand, Operand position);
   // Returns the name of the row's file, which is written if there is a `golden` with elements.
@@ -71,6 +50,8 @@ class RunWriter {
   int64_t rows_ = 0;
   uint64_t clock_;
   std::map<int32_t, std::string> profile_;  // the JSON of each core's tasks
+  ProgramWriter program_;
+  std::string exceptions_;  // lines of the interpreter's own report
 };
 
 // A dense tensor with the given values, rounded to the type.

@@ -86,7 +86,8 @@ void RelinkArguments(const PartLinks& part) {
   std::vector<std::pair<size_t, Link>> by_number;
   for (const size_t later : part.after_part) {
     const Operation& one = part.After(later);
-    const bool reads_input = one.inputs.size() == 1 && one.inputs[0] == kNoOperation && OpcodeFamily(one.opcode) == "VIEW";
+    const bool reads_input =
+        one.inputs.size() == 1 && one.inputs[0] == kNoOperation && OpcodeFamily(one.opcode) == "VIEW";
     const bool writes_output = one.saved == Saved::kTileInTensor && one.readers.empty();
     if (reads_input || writes_output) by_number.emplace_back(later, std::exchange(part.links[later], {}));
   }

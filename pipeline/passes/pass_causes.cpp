@@ -82,7 +82,8 @@ class CauseMaker {
     cause.id = id;
     cause.opcode = Printable(one.opcode);
     const std::string& since = step_.before.phase->name;
-    cause.traits = {Printable(since == phase.name ? "in " + since : fmt::format("between {} and {}", since, phase.name))};
+    cause.traits = {
+        Printable(since == phase.name ? "in " + since : fmt::format("between {} and {}", since, phase.name))};
     for (const SourceLine line : lines) cause.source.push_back(Printable(program_->TextOf(line)));
     return id;
   }

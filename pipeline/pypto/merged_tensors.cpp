@@ -46,7 +46,8 @@ std::optional<Box> JudgedBoxOf(const Golden* golden, const DumpHeader& header) {
 
 Tensor PieceOfGolden(const Tensor& whole, const Shape& raw_shape, const Box& box) {
   if (whole.view.shape.size() == raw_shape.size()) return whole.Slice(box);
-  return Tensor{TensorView::Dense(whole.view.data, whole.view.type, raw_shape, whole.view.storage), whole.storage}.Slice(box);
+  return Tensor{TensorView::Dense(whole.view.data, whole.view.type, raw_shape, whole.view.storage), whole.storage}
+      .Slice(box);
 }
 
 PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header, Ruling ruling,
@@ -160,7 +161,8 @@ Result<Tensor> MergedTensors::LoadPiece(const Piece& piece, const IoPolicy& poli
   return tile.tested->Slice(RelativeTo(tile.box.offset, piece.box));
 }
 
-Result<TensorPair> MergedTensors::LoadPiecePair(const MergedTensor& tensor, const Piece& piece, const IoPolicy& policy) {
+Result<TensorPair> MergedTensors::LoadPiecePair(const MergedTensor& tensor, const Piece& piece,
+                                                const IoPolicy& policy) {
   const Result<Tensor> whole = goldens_.Open(*tensor.golden, policy);
   if (!whole) return Forward(whole);
   Result<Tensor> tested = LoadPiece(piece, policy);
@@ -226,7 +228,8 @@ void MergedTensors::Conclude(Gathered& gathered, const Judge& judge, uint64_t& b
   LatestWrites writes(tensor.RawShape(), records_[tensor.items.front()].box.extent);
   const std::optional<Box> judged = JudgedBoxOf(tensor.golden, tensor.header);
   for (const size_t item : tensor.items) {
-    writes.Write(item, judged && !Contains(*judged, records_[item].box) ? Intersection(*judged, records_[item].box) : records_[item].box);
+    writes.Write(item, judged && !Contains(*judged, records_[item].box) ? Intersection(*judged, records_[item].box)
+                                                                        : records_[item].box);
   }
   tensor.pieces = writes.TakePieces();
   row.uncovered = ElementCount(judged ? judged->extent : tensor.RawShape());

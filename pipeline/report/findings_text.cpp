@@ -123,8 +123,9 @@ std::vector<std::vector<const Cause*>> NewsFirstByLine(const std::vector<Cause>&
   std::vector<std::vector<const Cause*>> groups;
   std::unordered_map<std::string_view, size_t> group_of_line;
   for (const Cause* cause : ordered) {
-    const size_t group = cause->source.empty() ? groups.size()
-                                               : group_of_line.try_emplace(cause->source.front(), groups.size()).first->second;
+    const size_t group = cause->source.empty()
+                             ? groups.size()
+                             : group_of_line.try_emplace(cause->source.front(), groups.size()).first->second;
     if (group == groups.size()) groups.emplace_back();
     groups[group].push_back(cause);
   }

@@ -42,7 +42,8 @@ struct TestCases {
     skipped += result == "skipped" ? 1 : 0;
     xml += fmt::format(R"(    <testcase classname="{}" name="{}" time="0")", XmlText(suite), XmlText(name));
     if (const size_t colon = source.rfind(':'); colon != std::string_view::npos) {
-      xml += fmt::format(R"( file="{}" line="{}")", XmlText(source.substr(0, colon)), XmlText(source.substr(colon + 1)));
+      xml +=
+          fmt::format(R"( file="{}" line="{}")", XmlText(source.substr(0, colon)), XmlText(source.substr(colon + 1)));
     }
     if (result.empty()) {
       xml += "/>\n";
@@ -98,7 +99,8 @@ TestCases CasesOf(const RunSummary& run) {
       lines.insert(lines.end(), {fmt::format("cause {}: {}", id, text), cause.command});
     }
     cases.Add(stable.empty() ? "dumpdiff" : stable,
-              group.opcode.empty() ? title : fmt::format("{} ({})", title, group.opcode), result, message, lines, source);
+              group.opcode.empty() ? title : fmt::format("{} ({})", title, group.opcode), result, message, lines,
+              source);
   }
   return cases;
 }

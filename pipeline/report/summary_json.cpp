@@ -30,6 +30,7 @@ Json CauseJson(const Cause& cause) {
           {"traits", cause.traits},
           {"command", cause.command},
           {"source", cause.source},
+          {"headline", HeadlineOf(cause)},
           {"producer", TaskJson(cause.producer)},
           {"consumer", TaskJson(cause.consumer)}};
 }

@@ -46,8 +46,8 @@ void AddCause(std::string& text, const Outcome& outcome, size_t number, const Ca
 }
 
 // Returns how many it listed.
-size_t AddCausesOfLine(std::string& text, const Outcome& outcome, size_t number, const std::vector<const Cause*>& causes,
-                       bool close_up) {
+size_t AddCausesOfLine(std::string& text, const Outcome& outcome, size_t number,
+                       const std::vector<const Cause*>& causes, bool close_up) {
   AddCause(text, outcome, number, *causes.front(), close_up);
   const size_t listed = std::min(causes.size(), kCausesListed);
   for (const Cause* cause : std::span(causes).first(listed).subspan(1)) {

@@ -43,12 +43,13 @@ void NameRacingTasks(const TracedRun& run, const Blame& blame, CauseSources& sou
 }
 
 void AddTraits(const TracedRun& run, const std::vector<Blame>& blames, const std::vector<std::vector<size_t>>& roots,
-               std::vector<Cause>& causes) {
-  std::unordered_map<uint64_t, Tiles> passing;  // by kernel
+               CauseSources& sources, std::vector<Cause>& causes) {
+  const auto code_of = [&](size_t item) { return std::pair(run.records[item].func_hash, sources.IdSuffixOf(item)); };
+  std::map<std::pair<uint64_t, std::string>, Tiles> passing;  // by kernel and source lines
   for (size_t item = 0; item < run.records.size(); ++item) {
     const TileRecord& tile = run.records[item];
     if (tile.output && tile.state >= TileState::kIdentical && !blames[item].reported)
-      passing[tile.func_hash].push_back(&tile);
+      passing[code_of(item)].push_back(&tile);
   }
   for (size_t number = 0; number < causes.size(); ++number) {
     Tiles origins;
@@ -56,7 +57,7 @@ void AddTraits(const TracedRun& run, const std::vector<Blame>& blames, const std
       if (root < run.records.size() && run.records[root].output) origins.push_back(&run.records[root]);
     }
     std::vector<std::string>& traits = causes[number].traits;
-    if (!origins.empty()) traits = SharedTraits(origins, passing[origins.front()->func_hash]);
+    if (!origins.empty()) traits = SharedTraits(origins, passing[code_of(origins.front() - run.records.data())]);
     for (std::string& trait : traits) trait = Printable(trait);
     AddDoubts(roots[number], blames, traits);
     if (number < kMostCausesMapped) causes[number].map = TileMapAround(run, blames, roots[number].front());
@@ -95,7 +96,7 @@ void TraceRun(const TracedRun& run, std::vector<Row>& held, RunSummary& summary)
   for (Row& row : held) {
     if (blames[row.item].reported) row.cause = summary.causes[cause_of_root.at(blames[row.item].root)].id;
   }
-  AddTraits(run, blames, roots, summary.causes);
+  AddTraits(run, blames, roots, sources, summary.causes);
   for (size_t number = 0; number < roots.size(); ++number) {
     Cause& cause = summary.causes[number];
     cause.source = sources.LinesOfRoots(roots[number], symptoms[number]);

@@ -7,6 +7,7 @@
 #include "formats/io/zstd_frames.h"
 #include "formats/pypto/dump_file.h"
 #include "formats/pypto/profile.h"
+#include "formats/pypto/task_graph.h"
 #include "formats/tensor_files/cann_dump.h"
 #include "formats/tensor_files/format_table.h"
 #include "formats/tensor_files/text_tensor.h"
@@ -18,6 +19,7 @@
 #include "pipeline/cases/case_geometry.h"
 #include "pipeline/cases/case_list.h"
 #include "pipeline/pypto/golden_catalog.h"
+#include "pipeline/pypto/line_ranking.h"
 #include "pipeline/rulebook/rules_file.h"
 #include "tests/fuzz/targets.h"
 
@@ -114,6 +116,31 @@ void ProfileJson(std::string_view input) {
   if (const Result<Profile> profile = Profile::Parse(AsBytes(input))) profile->Find(0, 0, 0);
 }
 
+void ProgramJson(std::string_view input) {
+  const Result<Program> program = Program::Parse(AsBytes(input));
+  for (int64_t magic = 0; program && magic < 16; ++magic) {
+    const ProgramFunction* graph = program->ByMagic(magic);
+    const std::optional<CallSite> site = graph != nullptr ? FindCallSite(*program, *graph, 10000) : std::nullopt;
+    if (!site) continue;
+    LineRanking ranking(Symptom::kScaled);
+    for (const bool is_output : {false, true}) ranking.AddWrong(*site, {is_output, 0});
+    Require(ranking.Lines(*program).size() >= LinesOf(site->operations).size(), "every line of a call is ranked");
+  }
+}
+
+void TaskGraphText(std::string_view input) {
+  const Result<TaskGraph> graph = TaskGraph::Parse(AsBytes(input));
+  const GraphTask* task = graph ? graph->Find({0, 1}) : nullptr;
+  for (const uint32_t earlier : task != nullptr ? task->predecessors : std::vector<uint32_t>()) {
+    Require(graph->WaitsFor({0, 1}, {0, earlier}), "a task waits for its predecessors");
+  }
+}
+
+void InterpreterReport(std::string_view input) {
+  const Result<InterpreterChecks> checks = InterpreterChecks::Parse(AsBytes(input));
+  Require(checks || !checks.error().message.empty(), "a refusal has a cause");
+}
+
 void RulesFile(std::string_view input) {
   const auto rules = ParseRules(input, "rules.toml", {}, std::chrono::sys_days(std::chrono::days(20000)));
   if (!rules) return;
@@ -168,6 +195,7 @@ Targets ParserTargets() {
           {"cann", TensorsIn("cann")},
           {"case_json", CaseJson},
           {"case_toml", CaseFile},
+          {"checks", InterpreterReport},
           {"csv", CsvLine},
           {"dump", Dump},
           {"index", Index},
@@ -178,8 +206,10 @@ Targets ParserTargets() {
           {"npz", TensorsIn("zip")},
           {"pickle", TensorsIn("torch")},
           {"profile", ProfileJson},
+          {"program", ProgramJson},
           {"rules", RulesFile},
           {"safetensors", TensorsIn("safetensors")},
+          {"task_graph", TaskGraphText},
           {"text", TextTensorOfAnyType},
           {"torch", TensorsIn("zip")},
           {"tuning", Tunings},

@@ -86,7 +86,19 @@ def part_of_passes(run):
                                             if name.endswith(".data") and Path(name).name.encode() in text}
 
 
-def pypto_seeds():
+def quirky_demo(program):
+    """One step of a simulated run with an early read, with the tensors of a few of its tasks."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([program, "demo", "run", "--size", "tiny", "--steps", "1", "--quirks", "--fault",
+                        "read_early:gelu0:0:0"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        run = {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    run["run/program.json"] = json.dumps(json.loads(run["run/program.json"]), separators=(",", ":")).encode()
+    return {name: content for name, content in run.items() if not name.endswith((".data", ".tdump"))
+            or any(f"{mark}{callop}{mark}" in name for mark in "_~" for callop in (10004, 10008, 10012, 10013))}
+
+
+def pypto_seeds(program):
+    demo = quirky_demo(program)
     runs = [unpacked(name) for name in ("network-g2", "network-g4", "types-g2")]
     dumps = [(Path(name).name, content) for run in runs for name, content in run.items() if name.endswith(".tdump")]
     indexes = [content.splitlines(keepends=True) for run in runs for name, content in run.items() if INDEX in name]
@@ -98,7 +110,12 @@ def pypto_seeds():
         "csv": [b'a;"b;""c""";=1', b"'-1,\xff\n"],
         "index": indexes + [b"\xef\xbb\xbf" + indexes[1].replace(b",", b";").replace(b"\n", b"\r\n")],
         "profile": [b'[{"blockIdx": 24, "tasks": [{"taskId": 1, "seqNo": 0, "execStart": 5, "execEnd": 9}]}]'],
-        "verify": [packed(part_of_run(run, callop)) for run in runs[:2] for callop in (10000, 10004, 10009)],
+        "verify": [packed(part_of_run(run, callop)) for run in runs[:2] for callop in (10000, 10004, 10009)]
+        + [packed(demo)],
+        "program": [demo["run/program.json"]],
+        "task_graph": [demo["run/dyn_topo.txt"]],
+        "checks": [b"B>PHASE_NAME,PATH_FUNC:func_magicname,PATH_FUNC:funcmagic,LOOP_INFO,AB>RESULT\n"
+                   b"Pass_37_CodegenPreproc,p,3,i=1,EXCEPTION\nPass_05_ExpandFunction,p,3,,FAIL\n"],
         "passes": [packed(part_of_passes(unpacked("passes-g4")))],
     }
 
@@ -186,7 +203,7 @@ def command_seeds(program):
 
 
 if __name__ == "__main__":
-    for target, seeds in (pypto_seeds() | tensor_file_seeds() | command_seeds(sys.argv[1])).items():
+    for target, seeds in (pypto_seeds(sys.argv[1]) | tensor_file_seeds() | command_seeds(sys.argv[1])).items():
         Path(sys.argv[2], target).mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds):
             Path(sys.argv[2], target, f"seed-{number}").write_bytes(seed)

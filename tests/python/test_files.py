@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import tarfile
 from pathlib import Path
@@ -99,3 +100,10 @@ def test_verify_takes_a_baseline_and_reports_commands_with_its_options(run, tmp_
     assert f"dumpdiff verify {run} --atol 0.002 " in (tmp_path / "report.html").read_text()
     result = dumpdiff.verify(run, atol=0.002, baseline=tmp_path, fail_on="new")
     assert result and {row["change"] for row in result.rows if row["verdict"] == "FAIL"} == {"still_failing"}
+
+
+def test_a_verification_prints_its_causes_by_source_line(tmp_path):
+    subprocess.run([os.environ["DUMPDIFF"], "demo", tmp_path / "run", "--fault", "negated:gelu0"], check=True)
+    result = dumpdiff.verify(tmp_path / "run")
+    assert result.causes[0]["source"] == ["network.py:5"]
+    assert str(result).startswith("network.py:5: negated (GELU)\nFAIL: ")

@@ -37,16 +37,20 @@ class TestRun {
   std::vector<std::string> Task(uint32_t kernel, const std::vector<SimulatedOperand>& inputs,
                                 const std::vector<SimulatedOperand>& outputs, const Loops& loops = {},
                                 int32_t core = 0) {
-    std::vector<std::string> names = writer_.AddTask(
-        {.callop = kernel, .id = tasks_++, .core = core, .func_hash = kernel, .loops = loops}, inputs, outputs);
+    return Task({.callop = kernel, .id = tasks_++, .core = core, .func_hash = kernel, .loops = loops}, inputs, outputs);
+  }
+
+  std::vector<std::string> Task(const SimulatedTask& task, const SimulatedOperands& inputs,
+                                const SimulatedOperands& outputs) {
+    std::vector<std::string> names = writer_.AddTask(task, inputs, outputs);
     for (std::string& name : names) name = BaseName(paths_.emplace_back(name));
     return names;
   }
 
-  void Whole(int32_t magic, const std::vector<Values>& tiles) {
+  void Whole(int32_t magic, const std::vector<Values>& tiles, const Loops& loops = {}) {
     Values all;
     for (const Values& tile : tiles) all.insert(all.end(), tile.begin(), tile.end());
-    writer_.AddWholeTensor(magic, "whole", MakeTensor(ElementType::kFloat16, {std::ssize(all) / 16, 16}, all));
+    writer_.AddWholeTensor(magic, "whole", MakeTensor(ElementType::kFloat16, {std::ssize(all) / 16, 16}, all), loops);
   }
 
   std::string PathOf(const std::string& name) const { return JoinPath(ParentPath(paths_.front()), name); }

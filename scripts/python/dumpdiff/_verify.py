@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,12 +18,12 @@ _FLOATS = {"needed_tolerance", "max_abs", "mae", "mre", "rmse", "cosine", "mae_t
 _FLAGS = {"informational", "suspect"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verification:
     """True if the command would exit with status 0."""
 
     summary: dict[str, Any]  # summary.json
-    rows: list[dict[str, Any]] = field(repr=False)  # results.csv.zst, for pandas.DataFrame(rows)
+    rows: list[dict[str, Any]]  # results.csv.zst, for pandas.DataFrame(rows)
 
     @property
     def exit_status(self) -> int:
@@ -41,7 +41,7 @@ class Verification:
     def __bool__(self) -> bool:
         return self.passed
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         counts = ", ".join(f"{self.summary['counts'][kind]} {kind}" for kind in ("pass", "fail", "skip", "error"))
         status = ("PASS", "FAIL", "TROUBLE")[self.exit_status]
         return "\n".join([*(cause["headline"] for cause in self.causes), f"{status}: {counts}"])

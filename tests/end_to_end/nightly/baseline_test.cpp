@@ -113,7 +113,7 @@ import junitparser
 for suite in junitparser.JUnitXml.fromfile("dumpdiff-out/junit.xml"):
     print(suite.name[:4], suite.tests, [r.message.split()[0] for case in suite for r in case.result])
 )");
-  EXPECT_EQ(Shell(dir, "/usr/bin/python3 read.py").out, "a&<\" 5 ['negated', 'inherited']\nb 5 []\n");
+  EXPECT_EQ(Shell(dir, "/usr/bin/python3 read.py").out, "a&<\" 5 ['network.py:6:', 'inherited']\nb 5 []\n");
 }
 
 }  // namespace

@@ -226,6 +226,97 @@ TEST_F(Passes, ADamagedGoldenIsOneErrorRow) {
   EXPECT_EQ(ScriptVerdicts("ExpandFunction", "FoldConstants"), (Verdicts{{"short", "ERROR"}, {"sound", "PASS"}}));
 }
 
+TEST_F(Passes, AllocationsAndScratchOutputsHaveNoValuesToCompare) {
+  for (const char* phase : {kParams, kCodegen}) {
+    const SavedRun::Cells call = {{"ROOT_CALL:opmagic", "100"}};
+    if (phase == kCodegen) saved_.Add(phase, "buffer", "UB_ALLOC", {*call.begin(), {":opmagic", "9"}}, {0, 0, 0, 0});
+    saved_.Add(phase, "sum", "ROWSUM", call, Counting(4));
+    saved_.Add(phase, "scratch", "ROWSUM", {*call.begin(), {"OP_IO_FLAG", "o1"}, {":magic", "8"}},
+               Counting(4, phase == kCodegen ? 7 : 0));
+  }
+  const Invocation run = Run({});
+  EXPECT_EQ(VerdictsOf(run), (Verdicts{{"buffer", "SKIP"}, {"sum", "PASS"}, {"scratch", "SKIP"}}));
+  EXPECT_EQ(std::pair(run.status, run.Summary("/passes/steps/0/coverage")), std::pair(0, std::string("1.0")));
+  EXPECT_NE(ScriptVerdicts("InferParamIndex", "CodegenPreproc")["buffer"], "FAIL");
+}
+
+TEST_F(Passes, WritesInAnotherOrderAreComparedOnceTheTensorIsWhole) {
+  const auto write = [&](const char* phase, const char* name, const char* op, const std::vector<double>& so_far) {
+    saved_.Add(phase, name, "INDEX_OUTCAST", {{":opmagic", op}, {"INPUT:validshape", "[1,2]"}}, so_far);
+  };
+  write(kExpand, "top", "1", {1, 2, 0, 0});
+  write(kExpand, "both", "2", {1, 2, 3, 4});
+  write(kFold, "bottom", "2", {0, 0, 3, 4});
+  write(kFold, "whole", "1", {1, 2, 3, 4});
+  EXPECT_EQ(VerdictsOf(Run({})), (Verdicts{{"bottom", "SKIP"}, {"whole", "PASS"}}));
+  write(kCodegen, "bottom", "2", {0, 0, 3, 9});
+  write(kCodegen, "spoilt", "1", {1, 2, 3, 9});
+  EXPECT_EQ(VerdictsOf(Run({})).at("spoilt"), "FAIL");
+}
+
+TEST_F(Passes, RenumberedCallsAreKnownByWhatTheyCopy) {
+  for (const int call : {0, 1, 10, 11}) {
+    const char* phase = call < 10 ? kParams : kCodegen;
+    const std::string number = std::to_string(100 + call);
+    const std::string in = "in" + number;
+    saved_.Add(phase, in, "COPY_IN",
+               {{"ROOT_CALL:opmagic", number},
+                {"ROOT_CALL:rawmagic", "20"},
+                {"OP_ATTR_SYM_OFFSET", call % 2 == 0 ? "[0,0]" : "[2,0]"}},
+               Counting(4, call % 2));
+    saved_.Add(phase, "exp" + number, "EXP",
+               {{"ROOT_CALL:opmagic", number}, {":opmagic", "4"}, {":magic", "5"}, {"INPUT:FILENAMES", in + ".data"}},
+               Counting(4, call == 11 ? 50 : call % 2));
+  }
+  EXPECT_EQ(VerdictsOf(Run({})),
+            (Verdicts{{"in110", "PASS"}, {"exp110", "PASS"}, {"in111", "PASS"}, {"exp111", "FAIL"}}));
+}
+
+TEST_F(Passes, AStepThatComparesNothingIsTrouble) {
+  for (const char* phase : {kExpand, kFold}) saved_.Add(phase, "a", "ADD", {}, Counting(4));
+  saved_.Add(kCodegen, "b", "ADD", {{"PATH_FUNC:func_magicname", "PATH1"}}, Counting(4));
+  for (const char* only : {"*", "a*"}) {
+    const Invocation run = Run({"--only", only});
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.err, HasSubstr("nothing could be compared from Pass_06_FoldConstants to Pass_37_CodegenPreproc"));
+  }
+}
+
+TEST_F(Passes, SaysWhetherAChangeSurvivesToTheLastPass) {
+  SavedRun mended(folder_, "mended");
+  for (SavedRun* run : {&saved_, &mended}) {
+    run->Add(kExpand, "a", "ADD", {}, Counting(4));
+    run->Add(kFold, "b", "ADD", {}, Counting(4, 5));
+    run->Add("Pass_07_Last", "c", "ADD", {}, Counting(4, run == &mended ? 1 : 5));
+  }
+  EXPECT_THAT(Run({}).out, HasSubstr("the change survives to the last pass, Pass_07_Last"));
+  EXPECT_EQ(Dumpdiff(folder_, {"passes", "mended"}).Summary("/passes/first_change/survives"), "false");
+}
+
+TEST_F(Passes, AReaderInheritsItsOriginsCauseEvenIfOnlyItIsSelected) {
+  for (const char* phase : {kExpand, kFold}) {
+    const double first = phase == kExpand ? 1 : 5;
+    saved_.Add(phase, "sum", "ADD", {}, Counting(4, first));
+    saved_.Add(phase, "reader", "EXP", {{":magic", "5"}, {":opmagic", "6"}, {"INPUT:FILENAMES", "sum.data"}},
+               Counting(4, 3 * first));
+  }
+  const std::string cause = Run({}).Results().Only("role", "origin").at("cause");
+  const CsvRow reader = Run({"--only", "reader*"}).Results().Only("name", "*");
+  EXPECT_EQ(std::pair(reader.at("role"), reader.at("cause")), std::pair(std::string("inherited"), cause));
+}
+
+TEST_F(Passes, WarnsOfTheInterpretersExceptionsButNotOfTheUsersGolden) {
+  saved_.Add("user_golden", "reference", "", {}, Counting(4));
+  for (const char* phase : {kExpand, kFold}) saved_.Add(phase, "a", "ADD", {}, Counting(4));
+  EXPECT_EQ(Run({}).err, "");
+  folder_.Write("run/verify/verify_graph_result_brief.csv",
+                "B>PHASE_NAME,PATH_FUNC:func_magicname,PATH_FUNC:funcmagic,LOOP_INFO,AB>RESULT\n"
+                "Pass_06_FoldConstants,PATH0,3,loop_idx_0=0,EXCEPTION\n");
+  const Invocation run = Run({});
+  EXPECT_THAT(run.err, HasSubstr("EXCEPTION 1 time, and left goldens out; first in Pass_06_FoldConstants"));
+  EXPECT_EQ(run.Summary("/passes/steps/0/coverage"), "0.5");
+}
+
 TEST_F(Passes, BadUsageSaysWhatThereIs) {
   saved_.Add(kExpand, "a", "ADD", {}, Counting(4));
   EXPECT_THAT(Run({}).err, HasSubstr("has only the phase Pass_05_ExpandFunction"));
