@@ -69,8 +69,9 @@ std::string HeadlineOf(const Cause& cause) {
   const std::string input_fault = InputFaultText(cause, "this line");
   // What such an input holds says nothing about the fault.
   if (cause.role == NameOf(Role::kReadEarly)) return fmt::format("{}: {}", cause.source.front(), input_fault);
-  return fmt::format("{}: {}{}{}{}", cause.source.front(), input_fault, input_fault.empty() ? "" : ": ",
-                     SymptomTextOf(cause), OpcodeTextOf(cause));
+  return fmt::format("{}: {}{}{}{}{}", cause.source.front(), input_fault, input_fault.empty() ? "" : ": ",
+                     SymptomTextOf(cause), OpcodeTextOf(cause),
+                     cause.source.size() > 1 ? fmt::format(", the likeliest of {} lines", cause.source.size()) : "");
 }
 
 CauseBook::CauseBook(std::vector<Cause>& causes) : causes_(causes), examples_(causes.size()) {

@@ -57,8 +57,9 @@ struct Row {
   RowKind kind = RowKind::kTensor;
   Verdict verdict = Verdict::kSkip;
   bool informational = false;
-  bool compared = false;  // else only the tested side of `figures` counts
-  bool exempt = false;    // a SKIP that leaves nothing unchecked, and so does not lower the coverage
+  bool concerns_run = false;  // so --only does not hide it
+  bool compared = false;      // else only the tested side of `figures` counts
+  bool exempt = false;        // a SKIP that leaves nothing unchecked, and so does not lower the coverage
   Role role = Role::kNone;
   std::string reason;      // a SKIP's begins with its kind, up to the first colon
   std::string_view dtype;  // static text

@@ -50,7 +50,7 @@ void RunCollector::Add(std::vector<Row> rows, const std::string& mismatch_lines)
 }
 
 bool RunCollector::Admit(Row& row) {
-  if (!judge_.Selects(row.name)) return false;
+  if (!row.concerns_run && !judge_.Selects(row.name)) return false;
   if (row.task && !row.kernel) row.kernel = {row.task->func_hash};
   const bool blocks = row.verdict == Verdict::kFail && row.waived.empty() && !row.informational;
   summary_.counts.newly_failing += (tracker_ ? tracker_->Classify(row) : blocks) ? 1 : 0;
@@ -66,7 +66,7 @@ void RunCollector::Finish(Source& source) {
     NumberKey(held_[i]);
     if (judge_.Selects(held_[i].name)) page_.mismatch_lines += TakeMismatchLines(summary_.name, held_[i]);
   }
-  std::erase_if(held_, [&](const Row& row) { return !judge_.Selects(row.name); });
+  std::erase_if(held_, [&](const Row& row) { return !row.concerns_run && !judge_.Selects(row.name); });
   for (Row& row : held_) Admit(row);
   FindCauses(source);
   for (Row& row : held_) Emit(std::move(row));

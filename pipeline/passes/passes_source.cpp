@@ -138,7 +138,7 @@ class PassesSource : public Source {
       summary.warnings.push_back("no source lines, because the program is broken: " + *problem);
     }
     summary.notes = FindingLines(findings_);
-    AddErrors(judge, held, summary);
+    AddErrors(held);
   }
 
   std::optional<TensorPair> Reload(const Row& row, const Judge& judge) override {
@@ -175,11 +175,10 @@ class PassesSource : public Source {
     findings.survives = ChangeSurvives(step, parts, judge);
   }
 
-  void AddErrors(const Judge& judge, std::vector<Row>& held, RunSummary& summary) const {
+  void AddErrors(std::vector<Row>& held) const {
     const auto add = [&](std::string name, std::string key, std::string why) {
-      // --only chooses among operations, and must not hide that a whole step is in doubt.
-      if (!judge.Selects(name)) summary.Tally({.name = name, .verdict = Verdict::kError, .reason = why});
-      held.emplace_back(Row{.item = items_.size(), .name = std::move(name), .key = std::move(key)})
+      held.emplace_back(
+              Row{.item = items_.size(), .name = std::move(name), .concerns_run = true, .key = std::move(key)})
           .SetError(std::move(why));
     };
     for (size_t step = 0; step < steps_.size(); ++step) {

@@ -78,10 +78,29 @@ void LineRanking::AddRightOutput(const CallSite& site, Operand operand) {
   }
 }
 
+void LineRanking::FavourSharedLines(std::vector<LineRanking>& rankings) {
+  std::map<std::pair<Symptom, SourceLine>, Evidence> pooled;
+  for (const LineRanking& ranking : rankings) {
+    for (const auto& [line, evidence] : ranking.lines_) {
+      if (!evidence.IsSuspect()) continue;
+      Evidence& pool = pooled[{ranking.symptom_, line}];
+      ++pool.kernels;
+      pool.wrong_operands = std::max(pool.wrong_operands, evidence.wrong_operands);
+      pool.explains_symptom |= evidence.explains_symptom;
+      pool.distance = std::min(pool.distance, evidence.distance);
+    }
+  }
+  for (LineRanking& ranking : rankings) {
+    for (auto& [line, evidence] : ranking.lines_) {
+      if (evidence.IsSuspect()) evidence = pooled[{ranking.symptom_, line}];
+    }
+  }
+}
+
 std::vector<std::string> LineRanking::Lines(const Program& program) const {
   std::vector<std::pair<SourceLine, Evidence>> ranked(lines_.begin(), lines_.end());
   const auto doubt = [](const Evidence& line) {
-    return std::tuple(line.wrong_operands == 0, line.leads_to_right_output, -line.wrong_operands,
+    return std::tuple(line.wrong_operands == 0, line.leads_to_right_output, -line.kernels, -line.wrong_operands,
                       !line.explains_symptom, line.distance);
   };
   std::stable_sort(ranked.begin(), ranked.end(),

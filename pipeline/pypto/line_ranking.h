@@ -22,6 +22,10 @@ class LineRanking {
   void AddWrong(const CallSite& site, Operand operand);
   void AddRightOutput(const CallSite& site, Operand operand);
 
+  // One faulty line that was unrolled into several kernels is likelier than a fault in each. So among the rankings of
+  // one symptom, a line moves up by the number of those that suspect it.
+  static void FavourSharedLines(std::vector<LineRanking>& rankings);
+
   std::vector<std::string> Lines(const Program& program) const;
 
  private:
@@ -30,6 +34,9 @@ class LineRanking {
     bool leads_to_right_output = false;
     bool explains_symptom = false;
     int64_t distance = INT64_MAX;  // in operations, from the nearest wrong operand
+    int64_t kernels = 0;           // that suspect it
+
+    bool IsSuspect() const { return wrong_operands > 0 && !leads_to_right_output; }
   };
 
   Symptom symptom_;

@@ -145,10 +145,19 @@ class VerifySource : public Source {
     if (observer_ != nullptr) return summary.warnings.push_back(message);
     for (Row& row : held) {
       if (!row.IsWrong()) continue;
-      row.SetError({});
+      row = {.item = row.item,
+             .device = row.device,
+             .name = row.name,
+             .kind = row.kind,
+             .dtype = row.dtype,
+             .shape = row.shape,
+             .task = row.task,
+             .key = row.key,
+             .kernel = row.kernel};
       row.Skip("goldens of another compilation: this may be the golden of another tensor");
     }
-    held.emplace_back(Row{.item = records_.size() + merged_.size(), .name = "goldens", .key = "|goldens"})
+    held.emplace_back(
+            Row{.item = records_.size() + merged_.size(), .name = "goldens", .concerns_run = true, .key = "|goldens"})
         .SetError(message);
   }
 

@@ -22,7 +22,7 @@ std::string ChangeCountsText(const Changes& changes);
 // Lines on new failures without a cause, drifts, vanished rows and kernel times: at most `limit` of each sort.
 std::vector<std::string> ChangeDetails(const Outcome& outcome, size_t limit);
 
-// "kernel 1558392017; also made from softmax.py:40, softmax.py:39". Empty for a cause without source lines.
+// "kernel 1558392017; less likely softmax.py:40, softmax.py:39". Empty for a cause without source lines.
 std::string KernelText(const Cause& cause);
 
 // The causes of new failures, and then the others. Unrolling makes several kernels of one source line, so causes whose

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "pipeline/pypto/line_ranking.h"
-
 namespace dumpdiff {
 namespace {
 
@@ -53,10 +51,10 @@ std::string CauseSources::IdSuffixOf(size_t root) {
   return program_ == nullptr ? "" : CallOf(TilesOf(root).front()).id_suffix;
 }
 
-std::vector<std::string> CauseSources::LinesOfRoots(const std::vector<size_t>& roots, Symptom symptom) {
+LineRanking CauseSources::RankLines(const std::vector<size_t>& roots, Symptom symptom) {
   constexpr size_t kMostOperandsWeighed = 256;
-  if (program_ == nullptr) return {};
   LineRanking ranking(symptom);
+  if (program_ == nullptr) return ranking;
   std::set<std::pair<const ProgramOperation*, Operand>> weighed;
   for (const size_t root : roots) {
     for (const size_t item : TilesOf(root)) {
@@ -71,7 +69,11 @@ std::vector<std::string> CauseSources::LinesOfRoots(const std::vector<size_t>& r
       }
     }
   }
-  return ranking.Lines(*program_);
+  return ranking;
+}
+
+std::vector<std::string> CauseSources::LinesIn(const LineRanking& ranking) const {
+  return program_ == nullptr ? std::vector<std::string>() : ranking.Lines(*program_);
 }
 
 }  // namespace dumpdiff

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/pypto/call_site.h"
+#include "pipeline/pypto/line_ranking.h"
 #include "pipeline/trace/blame.h"
 
 namespace dumpdiff {
@@ -17,8 +17,9 @@ class CauseSources {
 
   // What keeps causes of one kernel at different lines apart: "-L13" if the kernel was first made for other lines.
   std::string IdSuffixOf(size_t root);
+  LineRanking RankLines(const std::vector<size_t>& roots, Symptom symptom);
   // The likeliest first.
-  std::vector<std::string> LinesOfRoots(const std::vector<size_t>& roots, Symptom symptom);
+  std::vector<std::string> LinesIn(const LineRanking& ranking) const;
 
  private:
   struct Call {

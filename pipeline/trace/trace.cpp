@@ -30,7 +30,7 @@ void NameRacingTasks(const TracedRun& run, const Blame& blame, CauseSources& sou
   const TileRecord& consumer = run.records[blame.root];
   cause.producer = NameTask(producer);
   cause.consumer = NameTask(consumer);
-  const std::vector<std::string> lines = sources.LinesOfRoots({blame.late_output}, Symptom::kNone);
+  const std::vector<std::string> lines = sources.LinesIn(sources.RankLines({blame.late_output}, Symptom::kNone));
   cause.traits.push_back(fmt::format("task {} of batch {} read it before task {} of batch {} ({}) had written it",
                                      consumer.task, consumer.root_run.seq, producer.task, producer.root_run.seq,
                                      lines.empty() ? "kernel " + cause.producer.func_hash : lines.front()));
@@ -97,9 +97,13 @@ void TraceRun(const TracedRun& run, std::vector<Row>& held, RunSummary& summary)
     if (blames[row.item].reported) row.cause = summary.causes[cause_of_root.at(blames[row.item].root)].id;
   }
   AddTraits(run, blames, roots, sources, summary.causes);
+  std::vector<LineRanking> rankings;
+  for (size_t number = 0; number < roots.size(); ++number)
+    rankings.push_back(sources.RankLines(roots[number], symptoms[number]));
+  LineRanking::FavourSharedLines(rankings);
   for (size_t number = 0; number < roots.size(); ++number) {
     Cause& cause = summary.causes[number];
-    cause.source = sources.LinesOfRoots(roots[number], symptoms[number]);
+    cause.source = sources.LinesIn(rankings[number]);
     const Blame& first = blames[roots[number].front()];
     if (first.role == Role::kReadEarly) NameRacingTasks(run, first, sources, cause);
   }

@@ -91,6 +91,7 @@ class RealRun : public ::testing::TestWithParam<std::string> {
     if (!has_program) return;
     const Json causes = Json::parse(verify.Summary("/causes"));
     for (const Json& cause : causes) EXPECT_THAT(cause["source"].get<Names>(), Contains(LineOf(fault)));
+    for (const Json& cause : causes) EXPECT_EQ(cause["source"][0], causes[0]["source"][0]) << "one fault, one place";
     if (variant != "early_read") return;
     for (const char* side : {"producer", "consumer"}) {
       EXPECT_EQ(std::pair(causes[0][side]["seq"], causes[0][side]["task"]),

@@ -160,6 +160,7 @@ TEST_F(HandMadeRun, PermutedRawMagicsAreGoldensOfAnotherCompilation) {
   const Invocation verify = run_.Verify();
   EXPECT_EQ(std::pair(verify.status, verify.Count("fail")), std::pair(2, int64_t{0}));
   EXPECT_THAT(verify.err, HasSubstr("the goldens are of another compilation"));
+  EXPECT_EQ(run_.Verify({"--only", "*output0*"}).Results().Only("verdict", "ERROR").at("name"), "goldens");
 }
 
 TEST_F(HandMadeRun, SwappedOperandsThatSpoilTheOutputAreAFault) {
