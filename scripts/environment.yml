@@ -20,6 +20,7 @@ dependencies:
   - simdjson
   - tbb-devel
   - tomlplusplus
+  - utfcpp
   - zlib
   - zstd
   # The Python package

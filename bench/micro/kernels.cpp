@@ -7,20 +7,20 @@
 #include "compare/rules/rule.h"
 #include "compare/scalar_kernel.h"
 #include "compare/simd/vector_kernel.h"
-#include "pipeline/demo/run_writer.h"
+#include "pipeline/tools/demo/run_writer.h"
 
 namespace dumpdiff {
 namespace {
 
 enum class Data { kIdentical, kNoise, kFailing };
 
-struct Pair {
+struct Operands {
   Tensor golden;
   Tensor tested;
 };
 
 // With noise, every other element is off by about one step of its type.
-Pair MakePair(ElementType type, int64_t count, Data data) {
+Operands MakeOperands(ElementType type, int64_t count, Data data) {
   std::mt19937_64 random(1);
   std::normal_distribution<double> normal(0, IsFloat(type) ? 1 : 30);
   std::vector<double> values(count);
@@ -37,7 +37,7 @@ Pair MakePair(ElementType type, int64_t count, Data data) {
 template <typename Work>
 void RegisterKernel(const std::string& name, ElementType type, Data data, const std::string& target, Work work) {
   const auto run = [=](benchmark::State& state) {
-    const Pair pair = MakePair(type, state.range(0), data);
+    const Operands pair = MakeOperands(type, state.range(0), data);
     const ElementTest test = ResolveRule({}, type, type).test;
     ForceSimdTarget(target);
     for ([[maybe_unused]] auto iteration : state)

@@ -6,28 +6,29 @@
 
 #include "formats/io/zstd_frames.h"
 #include "formats/pypto/profile.h"
-#include "pipeline/demo/demo_run.h"
-#include "pipeline/pypto/verify_source.h"
-#include "pipeline/report/result_rows.h"
+#include "pipeline/engine/flow.h"
+#include "pipeline/output/columns.h"
+#include "pipeline/sources/pypto/verify_source.h"
+#include "pipeline/tools/demo/demo_run.h"
 
 namespace dumpdiff {
 namespace {
 
-class SampleRun {
+class SampleRun : public RowSink {
  public:
   static const SampleRun& Get() {
     static const SampleRun kRun;
     return kRun;
   }
 
-  ~SampleRun() {
+  ~SampleRun() override {
     std::error_code ignored;
     std::filesystem::remove_all(folder, ignored);
   }
 
   std::string folder = std::filesystem::temp_directory_path() / fmt::format("dumpdiff-bench-{}", getpid());
   RunLayout layout;
-  std::vector<Row> rows;
+  mutable std::vector<Row> rows;  // a page of them
 
  private:
   SampleRun() {
@@ -37,10 +38,11 @@ class SampleRun {
     layout = LayoutIn(folder);
     StageClock clock;
     const Judge judge({}, clock);
-    RunSummary summary;
-    const std::unique_ptr<Source> source = MakeVerifySource(layout);
-    const size_t items = source->Prepare(judge, summary).value().items;
-    for (size_t item = 0; item < items; item += items / 256) source->Compare(item, judge, rows);
+    RunFlow(MakeVerifySource(layout), {judge, clock}, {{this}});
+  }
+
+  void Note(const Row& row, Digest& /*digest*/) const override {
+    if (rows.size() < 256) rows.push_back(row);
   }
 };
 

@@ -1,16 +1,41 @@
 #include "compare/symptoms/symptom.h"
 
+#include <algorithm>
 #include <array>
 
 namespace dumpdiff {
+namespace {
 
-std::string_view NameOf(Symptom symptom) {
-  constexpr std::array<std::string_view, 14> kNames = {"",          "nonfinite", "all_zero",  "zero_tail",  "scaled",
-                                                       "negated",   "offset",    "saturated", "transposed", "shifted",
-                                                       "nz_layout", "sparse",    "noise",     "unknown"};
-  return kNames[static_cast<size_t>(symptom)];
+struct SymptomInfo {
+  Symptom symptom;
+  std::string_view name;
+  bool is_pattern;
+};
+
+constexpr auto kSymptoms = std::to_array<SymptomInfo>({
+    {Symptom::kNone, "", false},
+    {Symptom::kNonFinite, "nonfinite", true},
+    {Symptom::kAllZero, "all_zero", true},
+    {Symptom::kZeroTail, "zero_tail", true},
+    {Symptom::kScaled, "scaled", true},
+    {Symptom::kNegated, "negated", true},
+    {Symptom::kOffset, "offset", true},
+    {Symptom::kSaturated, "saturated", true},
+    {Symptom::kTransposed, "transposed", true},
+    {Symptom::kShifted, "shifted", true},
+    {Symptom::kNzLayout, "nz_layout", true},
+    {Symptom::kSparse, "sparse", false},
+    {Symptom::kNoise, "noise", false},
+    {Symptom::kUnknown, "unknown", false},
+});
+
+const SymptomInfo& InfoOf(Symptom symptom) {
+  return kSymptoms.at(std::ranges::find(kSymptoms, symptom, &SymptomInfo::symptom) - kSymptoms.begin());
 }
 
-bool IsPattern(Symptom symptom) { return symptom != Symptom::kNone && symptom < Symptom::kSparse; }
+}  // namespace
+
+std::string_view NameOf(Symptom symptom) { return InfoOf(symptom).name; }
+bool IsPattern(Symptom symptom) { return InfoOf(symptom).is_pattern; }
 
 }  // namespace dumpdiff

@@ -31,7 +31,7 @@ struct Box {
 
   static Box Whole(const Shape& shape) { return {Shape(shape.size(), 0), shape}; }
   bool Empty() const { return ElementCount(extent) == 0; }
-  auto operator<=>(const Box&) const = default;
+  auto operator<=>(const Box&) const = default;  // NOLINT(modernize-use-nullptr): it means the implied 0
 };
 
 // These take boxes of equal rank.

@@ -6,16 +6,16 @@
 #include <array>
 #include <chrono>
 #include <ctime>
-#include <vector>
 
 #include "formats/io/directory.h"
+#include "formats/io/folder_walk.h"
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
 namespace {
 
 constexpr int64_t kNanosecondsPerSecond = 1000000000;
-constexpr int kDeepestStamped = 4;  // which also ends circles of links
+constexpr int kDeepestStamped = 3;
 
 int64_t NanosecondsOf(const timespec& time) {
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsPerSecond + time.tv_nsec);
@@ -34,20 +34,13 @@ void AddFile(int folder, const char* name, uint64_t name_hash, FileStamp& stamp)
              Mixed(Mixed(name_hash, NanosecondsOf(status.st_mtim)), NanosecondsOf(status.st_ctim))});
 }
 
-void AddFolder(const std::string& path, uint64_t path_hash, int depth, FileStamp& stamp) {
-  std::vector<std::string> subfolders;
-  {
-    const Directory directory(path);
-    const Descriptor handle = directory.OpenFile(".", O_RDONLY | O_DIRECTORY);
-    const Status listed = directory.List([&](std::string_view name, bool is_folder) {
-      if (is_folder) subfolders.emplace_back(name);
-      if (!is_folder) AddFile(handle.Get(), std::string(name).c_str(), Mixed(path_hash, StableHash(name)), stamp);
-    });
-    if (!listed) stamp.times_digest += Mixed(path_hash, 1);
-  }
-  for (const std::string& name : subfolders) {
-    if (depth < kDeepestStamped) AddFolder(JoinPath(path, name), Mixed(path_hash, StableHash(name)), depth + 1, stamp);
-  }
+void AddFolder(const WalkedFolder& folder, uint64_t path_hash, FileStamp& stamp) {
+  for (std::string_view rest = folder.relative; !rest.empty();)
+    path_hash = Mixed(path_hash, StableHash(TakeUntil('/', rest)));
+  const Descriptor handle = Directory(folder.path).OpenFile(".", O_RDONLY | O_DIRECTORY);
+  for (const std::string& name : folder.files)
+    AddFile(handle.Get(), name.c_str(), Mixed(path_hash, StableHash(name)), stamp);
+  if (!folder.listed) stamp.times_digest += Mixed(path_hash, 1);
 }
 
 }  // namespace
@@ -61,7 +54,12 @@ void FileStamp::Add(const FileStamp& other) {
 FileStamp StampOf(const std::string& path) {
   FileStamp stamp;
   const uint64_t name_hash = StableHash(BaseName(path));
-  IsFolder(path) ? AddFolder(path, name_hash, 1, stamp) : AddFile(AT_FDCWD, path.c_str(), name_hash, stamp);
+  if (IsFolder(path)) {
+    WalkFolders(path, {.deepest = kDeepestStamped},
+                [&](const WalkedFolder& folder) { AddFolder(folder, name_hash, stamp); });
+  } else {
+    AddFile(AT_FDCWD, path.c_str(), name_hash, stamp);
+  }
   return stamp;
 }
 

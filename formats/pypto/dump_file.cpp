@@ -21,7 +21,7 @@ Result<DumpHeader> ReadDumpHeader(const Directory& directory, const std::string&
 }
 
 Result<Tensor> DecodeDump(const DumpFile& dump) {
-  if (!dump.header.type->element) return Fail("{}", AmbiguousTypeReason(*dump.header.type));
+  if (!dump.header.type->element) return Fail("unsupported type: {}", AmbiguousTypeReason(*dump.header.type));
   return DecodePyptoTensor(dump.file, dump.Payload(), *dump.header.type, dump.header.shape);
 }
 
@@ -31,7 +31,7 @@ Box BoxInRawTensor(const DumpHeader& header) {
 }
 
 std::string AmbiguousTypeReason(const PyptoType& type) {
-  return fmt::format("unsupported type: the stored bytes of the 4-bit type {} are ambiguous", type.name);
+  return fmt::format("the stored bytes of the 4-bit type {} are ambiguous", type.name);
 }
 
 }  // namespace dumpdiff

@@ -1,2 +1,5 @@
 find_package(ZLIB REQUIRED)
 target_link_libraries(${target} PRIVATE ZLIB::ZLIB)
+# The name of its CMake target differs between versions.
+find_path(UTFCPP_FOLDER utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+target_include_directories(${target} SYSTEM PRIVATE ${UTFCPP_FOLDER})

@@ -1,5 +1,7 @@
 #include "formats/tensor_files/saved_text.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <cstdint>
 
@@ -8,28 +10,15 @@
 namespace dumpdiff {
 namespace {
 
-void AppendUtf8(uint32_t code, std::string& text) {
-  const int tail = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((tail == 0 ? 0 : 0xFF80U >> tail) | code >> (6 * tail));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
-
 std::string FromUtf16(std::string_view saved) {
-  const size_t low = saved.front() == '\xFF' ? 0 : 1;
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<unsigned char>(saved[at + low]) | static_cast<unsigned char>(saved[at + 1 - low]) << 8;
-  };
-  std::string text;
-  text.reserve(saved.size() / 2);
-  for (size_t at = 2; at + 1 < saved.size(); at += 2) {
-    uint32_t code = unit(at);
-    if (code >> 10 == 0x36 && at + 3 < saved.size() && unit(at + 2) >> 10 == 0x37) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    AppendUtf8(code, text);
+  std::u16string units(saved.size() / 2 - 1, 0);
+  for (size_t i = 0, low = saved.front() == '\xFF' ? 0 : 1; i < units.size(); ++i) {
+    units[i] = static_cast<uint8_t>(saved[2 * i + 2 + low]) | static_cast<uint8_t>(saved[2 * i + 3 - low]) << 8;
   }
-  return text;
+  // Only comments have characters that take two units. The library would refuse the whole file for half of one.
+  std::replace_if(
+      units.begin(), units.end(), [](char16_t unit) { return unit >> 11 == 0x1B; }, u'\uFFFD');
+  return utf8::utf16to8(units);
 }
 
 }  // namespace

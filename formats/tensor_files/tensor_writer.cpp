@@ -41,7 +41,7 @@ void WriteElements(const TensorView& tensor, ElementType stored, OutputFile& fil
   }
   if (tensor.storage == nullptr) return;
   tensor.storage->DoneReading(tensor.Span());
-  if (const Status intact = tensor.storage->CheckIntact(); !intact) throw std::runtime_error(intact.error().message);
+  OrRefuse(tensor.storage->CheckIntact());
 }
 
 template <typename Length>

@@ -118,4 +118,10 @@ uint64_t StableHash(std::string_view text, uint64_t hash) {
   return hash;
 }
 
+std::string Grouped(int64_t number) {
+  std::string digits = std::to_string(number);
+  for (size_t at = digits.size(); at > (number < 0 ? 4U : 3U); at -= 3) digits.insert(at - 3, ",");
+  return digits;
+}
+
 }  // namespace dumpdiff

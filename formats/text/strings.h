@@ -28,6 +28,9 @@ std::optional<Shape> ParseList(std::string_view text);
 // Valid UTF-8 on one line: control characters and stray bytes become \xNN.
 std::string Printable(std::string_view text);
 
+// "14,080"
+std::string Grouped(int64_t number);
+
 // Shell-style patterns: `*`, `?` and `[...]`.
 bool MatchesGlob(const std::string& pattern, const std::string& text);
 

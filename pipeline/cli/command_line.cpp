@@ -8,7 +8,7 @@
 #include "formats/text/strings.h"
 #include "pipeline/cli/command.h"
 #include "pipeline/cli/manual.h"
-#include "pipeline/report/outcome.h"
+#include "pipeline/model/outcome.h"
 
 namespace dumpdiff {
 namespace {
@@ -22,6 +22,11 @@ CLI::Option* AddOption(CLI::App& app, const Argument& argument, bool* flag) {
   return app.add_flag(argument.name, *flag, argument.help);
 }
 
+CLI::Option* AddOption(CLI::App& app, const Argument& argument, std::optional<bool>* flag) {
+  return app.add_flag_callback(
+      argument.name, [flag] { *flag = true; }, argument.help);
+}
+
 CLI::Option* AddOption(CLI::App& app, const Argument& argument, std::optional<double>* value) {
   return app.add_option_function<double>(
       argument.name, [value](const double& given) { *value = given; }, argument.help);
@@ -30,7 +35,7 @@ CLI::Option* AddOption(CLI::App& app, const Argument& argument, std::optional<do
 CLI::Option* AddOption(CLI::App& app, const Argument& argument, std::vector<std::string>* list) {
   CLI::Option* option = app.add_option(argument.name, *list, argument.help);
   if (argument.values > 0) option->expected(argument.values);
-  if (argument.values >= 0 && argument.name.starts_with('-')) option->allow_extra_args(false);
+  if (argument.values >= 0 && argument.IsOption()) option->allow_extra_args(false);
   return option;
 }
 
@@ -51,11 +56,6 @@ void AddArgument(CLI::App& app, const Argument& argument) {
     if (value && *value >= range.first && *value <= range.second) return std::string();
     return fmt::format("'{}' is not a number from {} to {}", text, range.first, range.second);
   });
-}
-
-int Complain(std::string_view message) {
-  std::fputs(fmt::format("dumpdiff: {}\n", Printable(message)).c_str(), stderr);
-  return kExitTrouble;
 }
 
 int Generate(const std::string& kind, const std::vector<Command>& commands) {
@@ -98,12 +98,19 @@ int ParseAndRun(int argc, const char* const* argv) {
 
 CommandRegistration::CommandRegistration(int rank, Command (*make)()) { RegisteredCommands().emplace(rank, make); }
 
+int Complain(std::string_view message) {
+  std::fputs(fmt::format("dumpdiff: {}\n", Printable(message)).c_str(), stderr);
+  return kExitTrouble;
+}
+
 int RunCommandLine(int argc, const char* const* argv) {
   try {
     return ParseAndRun(argc, argv);
   } catch (const std::bad_alloc&) {
     return Complain("out of memory");
-  } catch (const std::exception& error) {
+  } catch (const Refusal& refusal) {
+    return Complain(refusal.what());
+  } catch (const std::system_error& error) {
     return Complain(error.what());
   }
 }

@@ -8,7 +8,7 @@ namespace dumpdiff {
 namespace {
 
 bool TakesNumber(const Argument& argument) {
-  return !IsFlag(argument) && !IsList(argument) && !std::holds_alternative<std::string*>(argument.target);
+  return !argument.IsFlag() && !argument.IsList() && !std::holds_alternative<std::string*>(argument.target);
 }
 
 // Sets `options`, and `words` if the previous word is an option whose values are known.
@@ -16,7 +16,7 @@ std::string BashCase(const Command& command) {
   std::string options = "--help";
   std::string values;
   for (const Argument& argument : command.arguments) {
-    if (!IsOption(argument)) continue;
+    if (!argument.IsOption()) continue;
     options += fmt::format(" {}", fmt::join(SpellingsOf(argument), " "));
     if (argument.choices.empty() && !TakesNumber(argument)) continue;
     values += fmt::format("        {}) words='{} ' ;;\n", fmt::join(SpellingsOf(argument), "|"),
@@ -48,9 +48,9 @@ std::string ZshCase(const Command& command) {
   std::string text = fmt::format("  {}) _arguments '--help[Print the help]'", command.name);
   for (const Argument& argument : command.arguments) {
     for (const std::string& spelling : SpellingsOf(argument)) {
-      std::string specification = IsList(argument) ? "*" : "";
-      if (IsOption(argument)) specification += fmt::format("{}[{}]", spelling, ZshEscaped(argument.help));
-      const int values = IsFlag(argument) ? 0 : std::max(argument.values, 1);
+      std::string specification = argument.IsList() ? "*" : "";
+      if (argument.IsOption()) specification += fmt::format("{}[{}]", spelling, ZshEscaped(argument.help));
+      const int values = argument.IsFlag() ? 0 : std::max(argument.values, 1);
       for (int i = 0; i < values; ++i) specification += ZshValue(argument);
       text += " \\\n    " + ShellQuoted(specification);
     }

@@ -5,7 +5,7 @@
 
 #include "formats/text/strings.h"
 #include "pipeline/cli/manual.h"
-#include "pipeline/report/outcome.h"
+#include "pipeline/model/outcome.h"
 
 namespace dumpdiff {
 namespace {
@@ -48,13 +48,14 @@ std::string DefaultOf(const Argument& argument) {
 }
 
 std::string ManEntry(const Argument& argument) {
-  std::string term = fmt::format("\\f{}{}\\fR", IsOption(argument) ? 'B' : 'I',
+  std::string term = fmt::format("\\f{}{}\\fR", argument.IsOption() ? 'B' : 'I',
                                  Roff(fmt::format("{}", fmt::join(SpellingsOf(argument), ", "))));
-  if (IsOption(argument) && !argument.value_name.empty()) term += fmt::format(" \\fI{}\\fR", Roff(argument.value_name));
+  if (argument.IsOption() && !argument.value_name.empty())
+    term += fmt::format(" \\fI{}\\fR", Roff(argument.value_name));
   std::string help = argument.help + ".";
   if (!argument.choices.empty()) help += fmt::format(" One of: {}.", fmt::join(argument.choices, ", "));
   if (const std::string value = DefaultOf(argument); !value.empty()) help += fmt::format(" Default: {}.", value);
-  if (argument.required && IsOption(argument)) help += " Required.";
+  if (argument.required && argument.IsOption()) help += " Required.";
   return fmt::format(".TP\n{}\n{}\n", term, Roff(help));
 }
 
@@ -67,8 +68,8 @@ std::string ManSection(const Command& command) {
   std::string entries;
   for (const Argument& argument : command.arguments) {
     entries += ManEntry(argument);
-    if (IsOption(argument)) continue;
-    const std::string name = argument.name + (IsList(argument) ? "..." : "");
+    if (argument.IsOption()) continue;
+    const std::string name = argument.name + (argument.IsList() ? "..." : "");
     usage += argument.required ? " " + name : " [" + name + "]";
   }
   return fmt::format(".SS dumpdiff {}\n{}.\n{}{}", Roff(usage), Roff(command.summary), entries,

@@ -13,12 +13,6 @@ inline constexpr std::string_view kProgramSummary =
     "Checks an accelerator's tensor dumps against golden data, and says why they fail.";
 inline constexpr std::string_view kProgramExample = "dumpdiff demo demo-run && dumpdiff verify demo-run";
 
-inline bool IsOption(const Argument& argument) { return argument.name.starts_with('-'); }
-inline bool IsFlag(const Argument& argument) { return std::holds_alternative<bool*>(argument.target); }
-inline bool IsList(const Argument& argument) {
-  return std::holds_alternative<std::vector<std::string>*>(argument.target);
-}
-
 // "-o,--out" has two.
 std::vector<std::string> SpellingsOf(const Argument& argument);
 

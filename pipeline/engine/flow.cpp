@@ -1,15 +1,14 @@
 #include "pipeline/engine/flow.h"
 
 #include <tbb/flow_graph.h>
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <stdexcept>
 
-#include "formats/io/zstd_frames.h"
 #include "pipeline/engine/run_collector.h"
-#include "pipeline/report/result_rows.h"
 
 namespace dumpdiff {
 namespace {
@@ -25,9 +24,10 @@ constexpr size_t kMostRunsInFlight = 64;
 struct ActiveRun {
   size_t number = 0;
   std::unique_ptr<Source> source;
+  std::string name;
   Plan plan;
-  RunSummary summary;
   std::optional<RunCollector> collector;
+  RunSummary summary;
 };
 
 struct Batch {
@@ -37,9 +37,9 @@ struct Batch {
   size_t end = 0;
   uint64_t bytes_read = 0;
   std::vector<Row> rows;
-  std::string mismatch_lines;
+  std::string details;
   std::vector<Page> pages;
-  std::vector<Frames> frames;
+  std::vector<EncodedPage> encoded;  // by page, then by sink
 
   bool EndsRun() const { return end == run->plan.items; }
 };
@@ -47,28 +47,34 @@ struct Batch {
 using RunPointer = std::shared_ptr<ActiveRun>;
 using BatchPointer = std::shared_ptr<Batch>;
 using CutNode = flow::multifunction_node<RunPointer, std::tuple<BatchPointer>>;
-using WriteNode = flow::multifunction_node<BatchPointer, std::tuple<flow::continue_msg, flow::continue_msg>>;
+using BatchNode = flow::function_node<BatchPointer, BatchPointer>;
+
+// A step that waits for a parallel loop of its own must not take up another step meanwhile.
+using tbb::this_task_arena::isolate;
 
 class FlowSteps {
  public:
-  FlowSteps(std::vector<std::unique_ptr<Source>> sources, const Judge& judge, const FlowSinks& sinks,
-            BrokenSource broken, const Baseline* baseline)
-      : sources_(std::move(sources)), judge_(judge), sinks_(sinks), broken_(broken), baseline_(baseline) {}
+  FlowSteps(Sources sources, const FlowContext& context, const FlowOptions& options)
+      : sources_(std::move(sources)), context_(context), options_(options) {}
 
-  RunPointer Prepare(size_t number) {
-    auto run = std::make_shared<ActiveRun>();
-    run->number = number;
-    run->source = std::move(sources_[number]);
-    run->summary.name = run->source->Name();
-    const std::string identity = run->source->Identity();
-    Result<Plan> plan = tbb::this_task_arena::isolate([&] { return run->source->Prepare(judge_, run->summary); });
-    if (!plan) {
-      if (broken_ == BrokenSource::kThrow) throw std::runtime_error(plan.error().message);
-      run->source = MakeOneRowSource(run->summary.name, Verdict::kError, plan.error().message);
-      plan = run->source->Prepare(judge_, run->summary);
-    }
-    run->plan = *plan;
-    run->collector.emplace(judge_, identity, baseline_, plan->items, run->summary);
+  RunPointer List(size_t number) {
+    auto run = std::make_shared<ActiveRun>(ActiveRun{number, std::move(sources_[number])});
+    run->name = run->source->findings.name;
+    run->source->context = &context_;
+    const Status listed = isolate([&] { return run->source->List(); });
+    if (listed) return run;
+    if (!options_.survives_broken_source) throw Refusal(listed.error());
+    const std::unique_ptr<Source> broken =
+        std::exchange(run->source, MakeOneRowSource(run->name, {ObstacleKind::kDamaged, listed.error().message}));
+    run->source->findings = std::move(broken->findings);
+    run->source->identity = broken->identity;
+    run->source->context = &context_;
+    return run;
+  }
+
+  RunPointer Group(const RunPointer& run) const {
+    run->plan = isolate([&] { return run->source->Group(); });
+    run->collector.emplace(*run->source, run->plan.items, options_);
     return run;
   }
 
@@ -80,42 +86,47 @@ class FlowSteps {
     }
   }
 
-  void Compare(Batch& batch) const {
+  // One task takes an item from its files to its rows, so that its bytes stay in the cache.
+  void MapToCompare(Batch& batch) const {
     batch.rows.reserve(batch.end - batch.begin);
-    for (size_t item = batch.begin; item < batch.end; ++item) {
-      const StageClock::Scope reading(judge_.Clock(), Stage::kRead);
-      const size_t first_row = batch.rows.size();
-      batch.bytes_read += batch.run->source->Compare(item, judge_, batch.rows);
-      for (size_t row = first_row; row < batch.rows.size(); ++row) batch.rows[row].item = item;
-    }
-    const StageClock::Scope formatting(judge_.Clock(), Stage::kFormat);
-    for (Row& row : batch.rows) {
-      batch.run->collector->BeginKey(row);
-      if (judge_.Selects(row.name)) batch.mismatch_lines += TakeMismatchLines(batch.run->summary.name, row);
-    }
+    for (size_t item = batch.begin; item < batch.end; ++item)
+      batch.bytes_read += RowsOfItem(*batch.run->source, item, batch.rows);
+    const StageClock::Scope formatting(context_.clock, Stage::kFormat);
+    for (Row& row : batch.rows) batch.run->collector->Prepare(row, batch.details);
   }
 
-  void Collect(Batch& batch) const {
-    const StageClock::Scope ordering(judge_.Clock(), Stage::kOrder);
+  void Order(Batch& batch) const {
+    const StageClock::Scope ordering(context_.clock, Stage::kOrder);
     ActiveRun& run = *batch.run;
-    for (size_t item = batch.begin; item < batch.end; ++item) run.source->Collect(item);
-    run.summary.bytes_read += batch.bytes_read;
-    run.collector->Add(std::move(batch.rows), batch.mismatch_lines);
-    if (batch.EndsRun()) tbb::this_task_arena::isolate([&] { run.collector->Finish(*run.source); });
-    batch.pages = run.collector->TakeFullPages();
+    for (size_t item = batch.begin; item < batch.end; ++item) run.source->Ordered(item);
+    run.collector->Add(std::move(batch.rows), std::exchange(batch.details, {}), batch.bytes_read);
+    if (!batch.EndsRun()) batch.pages = run.collector->TakeFullPages();
   }
 
-  void Format(Batch& batch) const {
-    if (sinks_.write) {
-      batch.frames.resize(batch.pages.size());
-      tbb::parallel_for(size_t{0}, batch.pages.size(), [&](size_t i) {
-        const StageClock::Scope formatting(judge_.Clock(), Stage::kFormat);
-        const Page page = std::move(batch.pages[i]);
-        const std::string lines = ResultLines(batch.run->summary.name, page.rows);
-        const StageClock::Scope compressing(judge_.Clock(), Stage::kCompress);
-        batch.frames[i] = {CompressFrame(lines), CompressFrame(page.mismatch_lines)};
-      });
-    }
+  void MergeAndTrace(Batch& batch) const {
+    if (!batch.EndsRun()) return;
+    const StageClock::Scope finishing(context_.clock, Stage::kFinishRun);
+    ActiveRun& run = *batch.run;
+    isolate([&] {
+      std::vector<Row> merged;
+      uint64_t bytes_read = 0;
+      const size_t end = batch.end + run.source->Merge();
+      for (size_t item = batch.end; item < end; ++item) bytes_read += RowsOfItem(*run.source, item, merged);
+      run.collector->Finish(*run.source, std::move(merged), bytes_read);
+    });
+    batch.pages = run.collector->TakeFullPages();
+    run.summary = run.collector->TakeSummary();
+  }
+
+  void Encode(Batch& batch) const {
+    const size_t sinks = options_.sinks.size();
+    batch.encoded.resize(batch.pages.size() * sinks);
+    tbb::parallel_for(size_t{0}, batch.pages.size(), [&](size_t i) {
+      const StageClock::Scope formatting(context_.clock, Stage::kFormat);
+      const Page page = std::move(batch.pages[i]);
+      for (size_t sink = 0; sink < sinks; ++sink)
+        batch.encoded[i * sinks + sink] = options_.sinks[sink]->Encode(batch.run->name, page);
+    });
     if (!batch.EndsRun()) return;
     // Freed here rather than in a serial step.
     batch.run->collector.reset();
@@ -123,35 +134,55 @@ class FlowSteps {
   }
 
   void Write(const Batch& batch) {
-    const StageClock::Scope writing(judge_.Clock(), Stage::kWrite);
-    for (const Frames& frames : batch.frames) sinks_.write(frames);
-    if (sinks_.progress) sinks_.progress({summaries_.size(), sources_.size(), batch.end, batch.run->plan.items});
+    const StageClock::Scope writing(context_.clock, Stage::kWrite);
+    const std::vector<RowSink*>& sinks = options_.sinks;
+    for (size_t i = 0; i < batch.encoded.size(); ++i) sinks[i % sinks.size()]->Write(batch.encoded[i]);
+    for (RowSink* sink : sinks) sink->Show({summaries_.size(), sources_.size(), batch.end, batch.run->plan.items});
     if (!batch.EndsRun()) return;
-    if (sinks_.run_done) sinks_.run_done(batch.run->summary);
+    for (RowSink* sink : sinks) sink->EndRun(batch.run->summary);
     summaries_.push_back(std::move(batch.run->summary));
   }
 
   std::vector<RunSummary> TakeSummaries() { return std::move(summaries_); }
 
  private:
-  std::vector<std::unique_ptr<Source>> sources_;
-  const Judge& judge_;
-  const FlowSinks& sinks_;
-  BrokenSource broken_;
-  const Baseline* baseline_;
+  // Appends them, and returns the bytes read.
+  uint64_t RowsOfItem(Source& source, size_t number, std::vector<Row>& rows) const {
+    const StageClock::Scope reading(context_.clock, Stage::kRead);
+    Item item{number};
+    source.Map(item);
+    source.DecodeAndPair(item);
+    source.AddExecTimes(item);
+    for (Pair& pair : item.pairs) {
+      Decision decision = context_.judge.Decide(pair);
+      rows.push_back({std::move(pair.labels), std::move(decision.judgement), {}, {}, number});
+      item.comparisons.push_back(std::move(decision.comparison));
+    }
+    source.Compared(item, std::span(rows).last(item.pairs.size()));
+    return item.bytes_read;
+  }
+
+  Sources sources_;
+  const FlowContext& context_;
+  const FlowOptions& options_;
   size_t batches_ = 0;
   std::vector<RunSummary> summaries_;
 };
 
+template <typename First, typename Second, typename... Rest>
+void Chain(First& first, Second& second, Rest&... rest) {
+  flow::make_edge(first, second);
+  if constexpr (sizeof...(rest) > 0) Chain(second, rest...);
+}
+
 }  // namespace
 
-std::vector<RunSummary> RunFlow(std::vector<std::unique_ptr<Source>> sources, const Judge& judge,
-                                const FlowSinks& sinks, BrokenSource broken, const Baseline* baseline) {
+std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, const FlowOptions& options) {
   const size_t runs = sources.size();
   const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  FlowSteps steps(std::move(sources), judge, sinks, broken, baseline);
-  const auto batch_number = [](const BatchPointer& batch) { return batch->number; };
-  const auto batch_step = [&steps](void (FlowSteps::*step)(Batch&) const) {
+  FlowSteps steps(std::move(sources), context, options);
+  const auto number_of = [](const auto& message) { return message->number; };
+  const auto each = [&steps](void (FlowSteps::*step)(Batch&) const) {
     return [&steps, step](const BatchPointer& batch) {
       (steps.*step)(*batch);
       return batch;
@@ -161,43 +192,51 @@ std::vector<RunSummary> RunFlow(std::vector<std::unique_ptr<Source>> sources, co
   flow::graph graph;
   flow::queue_node<size_t> waiting_runs(graph);
   flow::limiter_node<size_t> admit_run(graph, std::min(threads + 2, kMostRunsInFlight));
-  flow::function_node<size_t, RunPointer> prepare(graph, flow::unlimited, [&](size_t n) { return steps.Prepare(n); });
-  flow::sequencer_node<RunPointer> prepared(graph, [](const RunPointer& run) { return run->number; });
+  flow::function_node<size_t, RunPointer> list(graph, flow::unlimited, [&](size_t run) { return steps.List(run); });
+  flow::function_node<RunPointer, RunPointer> group(graph, flow::unlimited,
+                                                    [&](const RunPointer& run) { return steps.Group(run); });
+  flow::sequencer_node<RunPointer> grouped(graph, number_of);
   CutNode cut(graph, flow::serial, [&](const RunPointer& run, auto& ports) { steps.Cut(run, ports); });
   flow::queue_node<BatchPointer> waiting_batches(graph);
   flow::limiter_node<BatchPointer> admit_batch(graph, kBatchesInFlightPerThread * threads);
   // Queued, not unlimited: a thread takes its own newest task first, which would starve the oldest batch.
-  flow::function_node<BatchPointer, BatchPointer> compare(graph, threads, batch_step(&FlowSteps::Compare));
-  flow::sequencer_node<BatchPointer> compared(graph, batch_number);
-  flow::function_node<BatchPointer, BatchPointer> collect(graph, flow::serial, batch_step(&FlowSteps::Collect));
-  flow::function_node<BatchPointer, BatchPointer> format(graph, flow::unlimited, batch_step(&FlowSteps::Format));
-  flow::sequencer_node<BatchPointer> formatted(graph, batch_number);
-  WriteNode write(graph, flow::serial, [&](const BatchPointer& batch, auto& ports) {
+  BatchNode map_to_compare(graph, threads, each(&FlowSteps::MapToCompare));
+  flow::sequencer_node<BatchPointer> compared(graph, number_of);
+  BatchNode order(graph, flow::serial, each(&FlowSteps::Order));
+  BatchNode merge_and_trace(graph, flow::unlimited, each(&FlowSteps::MergeAndTrace));
+  // An encoded batch is small, so it makes room for another even while it waits behind a run that is being traced.
+  BatchNode encode(graph, flow::unlimited, [&](const BatchPointer& batch) {
+    steps.Encode(*batch);
+    admit_batch.decrementer().try_put({});
+    return batch;
+  });
+  flow::sequencer_node<BatchPointer> encoded(graph, number_of);
+  flow::function_node<BatchPointer> write(graph, flow::serial, [&](const BatchPointer& batch) {
     steps.Write(*batch);
-    std::get<0>(ports).try_put({});
-    if (batch->EndsRun()) std::get<1>(ports).try_put({});
+    if (batch->EndsRun()) admit_run.decrementer().try_put({});
+    return flow::continue_msg();
   });
 
-  flow::make_edge(waiting_runs, admit_run);
-  flow::make_edge(admit_run, prepare);
-  flow::make_edge(prepare, prepared);
-  flow::make_edge(prepared, cut);
-  flow::make_edge(flow::output_port<0>(cut), waiting_batches);
-  flow::make_edge(waiting_batches, admit_batch);
-  flow::make_edge(admit_batch, compare);
-  flow::make_edge(compare, compared);
-  flow::make_edge(compared, collect);
-  flow::make_edge(collect, format);
-  flow::make_edge(format, formatted);
-  flow::make_edge(formatted, write);
-  flow::make_edge(flow::output_port<0>(write), admit_batch.decrementer());
-  flow::make_edge(flow::output_port<1>(write), admit_run.decrementer());
-
+  Chain(waiting_runs, admit_run, list, group, grouped, cut);
+  Chain(flow::output_port<0>(cut), waiting_batches, admit_batch, map_to_compare, compared, order, merge_and_trace,
+        encode, encoded, write);
   for (size_t number = 0; number < runs; ++number) waiting_runs.try_put(number);
   graph.wait_for_all();
   std::vector<RunSummary> summaries = steps.TakeSummaries();
   if (summaries.size() != runs) throw std::logic_error("the flow graph stopped before every run was written");
   return summaries;
+}
+
+RunSummary RunFlow(std::unique_ptr<Source> source, const FlowContext& context, const FlowOptions& options) {
+  Sources sources;
+  sources.push_back(std::move(source));
+  return std::move(RunFlow(std::move(sources), context, options).front());
+}
+
+void WithThreads(int threads, const std::function<void()>& work) {
+  if (threads == 0) return work();
+  const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(threads).execute(work);
 }
 
 }  // namespace dumpdiff

@@ -2,18 +2,15 @@
 
 #include <tbb/parallel_for.h>
 
-#include <utility>
-
 #include "formats/io/file_stamp.h"
 #include "formats/text/strings.h"
-#include "pipeline/report/result_rows.h"
+#include "pipeline/trace/causes.h"
 
 namespace dumpdiff {
 namespace {
 
 constexpr size_t kPageRows = 256;
-constexpr size_t kPageMismatchBytes = size_t{256} << 10;
-constexpr size_t kMostCausesPictured = 30;
+constexpr size_t kPageDetailBytes = size_t{256} << 10;
 
 // When the inputs were last changed. Unlike the clock, this is the same for every shard and every repetition.
 std::string DateOf(const std::vector<ChosenInput>& inputs) {
@@ -24,77 +21,93 @@ std::string DateOf(const std::vector<ChosenInput>& inputs) {
 
 }  // namespace
 
-RunCollector::RunCollector(const Judge& judge, const std::string& identity, const Baseline* baseline, size_t items,
-                           RunSummary& summary)
-    : judge_(judge), summary_(summary), key_prefix_(identity + '|') {
-  key_repeats_.reserve(items);
-  if (baseline != nullptr) tracker_.emplace(*baseline, identity, DateOf(summary.inputs));
+RunCollector::RunCollector(const Source& source, size_t items, const FlowOptions& options)
+    : context_(*source.context),
+      options_(options),
+      name_(source.findings.name),
+      keys_(source.identity, items),
+      tracker_(options.baseline, source.identity, options.baseline != nullptr ? DateOf(source.findings.inputs) : "") {}
+
+bool RunCollector::IsShown(const Row& row) const {
+  return row.shown == Shown::kIfSelected ? context_.Selects(row.name) : row.shown == Shown::kAlways;
 }
 
-void RunCollector::NumberKey(Row& row) {
-  const uint32_t count = ++key_repeats_[std::hash<std::string>()(row.key)];
-  if (count > 1) row.key.append("#").append(std::to_string(count));
+void RunCollector::Prepare(Row& row, std::string& details) const {
+  keys_.Begin(row.key);
+  if (row.offenders.empty()) return;
+  for (const RowSink* sink : options_.sinks) {
+    if (IsShown(row)) sink->AddDetails(name_, row, details);
+  }
+  row.offenders = std::vector<Offender>();
 }
 
-void RunCollector::Add(std::vector<Row> rows, const std::string& mismatch_lines) {
-  page_.mismatch_lines += mismatch_lines;
+void RunCollector::Add(std::vector<Row> rows, const std::string& details, uint64_t bytes_read) {
+  summary_.bytes_read += bytes_read;
+  page_.details += details;
   for (Row& row : rows) {
-    NumberKey(row);
+    keys_.Number(row.key);
+    if (row.three_way) summary_.three_way.emplace_back(row.name, *row.three_way);
     if (row.IsWrong() || row.HasOutliers()) {
       held_.push_back(std::move(row));
-    } else if (Admit(row)) {
+    } else if (IsShown(row)) {
+      static_cast<RowChange&>(row) = tracker_.Classify(row);
       Emit(std::move(row));
     }
   }
-  if (page_.mismatch_lines.size() >= kPageMismatchBytes) EndPage();
+  if (page_.details.size() >= kPageDetailBytes) EndPage();
 }
 
-bool RunCollector::Admit(Row& row) {
-  if (!row.concerns_run && !judge_.Selects(row.name)) return false;
-  if (row.task && !row.kernel) row.kernel = {row.task->func_hash};
-  const bool blocks = row.verdict == Verdict::kFail && row.waived.empty() && !row.informational;
-  summary_.counts.newly_failing += (tracker_ ? tracker_->Classify(row) : blocks) ? 1 : 0;
-  return true;
-}
-
-void RunCollector::Finish(Source& source) {
-  const StageClock::Scope finishing(judge_.Clock(), Stage::kFinishRun);
-  const size_t held_before = held_.size();
-  source.Finish(judge_, held_, summary_);
-  for (size_t i = held_before; i < held_.size(); ++i) {
-    BeginKey(held_[i]);
-    NumberKey(held_[i]);
-    if (judge_.Selects(held_[i].name)) page_.mismatch_lines += TakeMismatchLines(summary_.name, held_[i]);
+void RunCollector::Finish(Source& source, std::vector<Row> further, uint64_t bytes_read) {
+  summary_.bytes_read += bytes_read;
+  const size_t listed = held_.size();
+  std::move(further.begin(), further.end(), std::back_inserter(held_));
+  ReviewAndTrace(source);
+  for (Row& row : std::span(held_).subspan(listed)) {
+    Prepare(row, page_.details);
+    keys_.Number(row.key);
   }
-  std::erase_if(held_, [&](const Row& row) { return !row.concerns_run && !judge_.Selects(row.name); });
-  for (Row& row : held_) Admit(row);
-  FindCauses(source);
+  std::erase_if(held_, [&](const Row& row) { return !IsShown(row); });
+  for (Row& row : held_) static_cast<RowChange&>(row) = tracker_.Classify(row);
+  AddPortraits(source, CountCauses(held_, summary_.causes));
   for (Row& row : held_) Emit(std::move(row));
-  held_ = {};
-  if (tracker_) summary_.changes = tracker_->Finish(judge_.Options().only.empty());
   EndPage();
+  summary_.changes = tracker_.Finish(context_.only.empty());
+  static_cast<Findings&>(summary_) = std::move(source.findings);
 }
 
-void RunCollector::FindCauses(Source& source) {
-  CauseBook book(summary_.causes);
-  for (Row& row : held_) book.Enter(row);
-  const std::vector<const Row*> examples = book.Close();
-  for (Cause& cause : summary_.causes) cause.run = Printable(summary_.name);
+void RunCollector::ReviewAndTrace(Source& source) {
+  Review review = source.Conclude(held_);
+  summary_.counts.missing = review.missing;
+  for (Row& row : held_) {
+    if (const auto why = review.withdrawn.find(row.item); why != review.withdrawn.end())
+      Judge::Withdraw(why->second, row);
+  }
+  for (Pair& trouble : review.troubles) {
+    trouble.labels.shown = Shown::kAlways;
+    held_.push_back({trouble.labels, context_.judge.Decide(trouble).judgement, {}, {}, kNobody});
+  }
+  Tracing tracing = Trace(review.flow, held_);
+  review = {};
+  source.Describe(tracing);
+  summary_.causes = std::move(tracing.causes);
+}
+
+void RunCollector::AddPortraits(Source& source, const std::vector<const Row*>& examples) {
+  for (Cause& cause : summary_.causes) cause.run = Printable(name_);
   tbb::parallel_for(size_t{0}, std::min(examples.size(), kMostCausesPictured), [&](size_t i) {
-    const StageClock::Scope explaining(judge_.Clock(), Stage::kExplain);
-    const std::optional<TensorPair> pair = source.Reload(*examples[i], judge_);
+    const StageClock::Scope explaining(context_.clock, Stage::kExplain);
+    const std::optional<TensorPair> pair = source.Reload(*examples[i]);
     if (!pair || pair->golden.view.shape != pair->tested.view.shape) return;
     summary_.causes[i].portrait = MakePortrait(pair->golden.view, pair->tested.view, examples[i]->first_offender);
   });
 }
 
 void RunCollector::Emit(Row&& row) {
-  summary_.Tally(row);
+  summary_.Add(row);
+  for (const RowSink* sink : options_.sinks) sink->Note(row, summary_);
   if (page_.rows.empty()) page_.rows.reserve(kPageRows);
   page_.rows.push_back(std::move(row));
   if (page_.rows.size() == kPageRows) EndPage();
 }
-
-void RunCollector::EndPage() { full_pages_.push_back(std::exchange(page_, {})); }
 
 }  // namespace dumpdiff

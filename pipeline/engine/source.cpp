@@ -9,33 +9,33 @@ namespace {
 
 class OneRowSource : public Source {
  public:
-  explicit OneRowSource(Row row) : row_(std::move(row)) {}
-  std::string Name() const override { return row_.name; }
-  Result<Plan> Prepare(const Judge& /*judge*/, RunSummary& /*summary*/) override { return Plan{.items = 1}; }
-  uint64_t Compare(size_t /*item*/, const Judge& /*judge*/, std::vector<Row>& rows) override {
-    rows.push_back(row_);
-    return 0;
-  }
+  OneRowSource(std::string name, Obstacle obstacle) : Source(std::move(name)), obstacle_(std::move(obstacle)) {}
+
+  Plan Group() override { return {.items = 1}; }
+  void DecodeAndPair(Item& item) override { item.pairs.push_back(Pair::Obstructed(findings.name, obstacle_, "run")); }
 
  private:
-  Row row_;
+  Obstacle obstacle_;
 };
 
 }  // namespace
 
-std::string StableRunName(std::string_view run) {
-  std::string stable;
-  while (!run.empty()) {
-    const std::string part(TakeUntil('/', run));
-    if (part != "." && !MatchesGlob("output_[0-9]*_[0-9]*_*", part)) stable = JoinPath(stable, part);
-  }
-  std::replace(stable.begin(), stable.end(), '|', '!');  // which ends the run's part of a key
-  return stable;
+bool FlowContext::Selects(const std::string& name) const {
+  return only.empty() || std::ranges::any_of(only, [&](const std::string& glob) { return MatchesGlob(glob, name); });
 }
 
-std::unique_ptr<Source> MakeOneRowSource(std::string name, Verdict verdict, std::string reason) {
-  return std::make_unique<OneRowSource>(
-      Row{.name = std::move(name), .verdict = verdict, .reason = std::move(reason), .key = "run"});
+std::optional<TensorPair> Source::Reload(const Row& row) {
+  Item item{row.item};
+  Map(item);
+  DecodeAndPair(item);
+  for (const Pair& pair : item.pairs) {
+    if (pair.labels.name == row.name && pair.golden && pair.tested) return TensorPair{*pair.golden, *pair.tested};
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<Source> MakeOneRowSource(std::string name, Obstacle obstacle) {
+  return std::make_unique<OneRowSource>(std::move(name), std::move(obstacle));
 }
 
 }  // namespace dumpdiff

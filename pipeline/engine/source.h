@@ -1,64 +1,87 @@
-// A source finds and pairs the tensors of one run, case or pair of folders. Every command is some sources on one
-// engine.
+// A source finds and pairs the tensors of one run, case or pair of folders. It makes pairs, and sees rows only after
+// they are judged. Its steps are declared in the order in which the flow calls them; most are optional.
 #pragma once
 
+#include <any>
+#include <map>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
+#include <span>
 
-#include "pipeline/engine/judge.h"
-#include "pipeline/engine/row.h"
-#include "pipeline/engine/run_summary.h"
+#include "formats/io/input_file.h"
+#include "pipeline/judge/judge.h"
+#include "pipeline/model/dataflow.h"
+#include "pipeline/model/findings.h"
+#include "pipeline/model/keys.h"
 
 namespace dumpdiff {
+
+// What all sources of a job share.
+struct FlowContext {
+  const Judge& judge;
+  StageClock& clock;
+  IoPolicy io;
+  std::vector<std::string> only;  // globs on row names; none selects every row
+
+  bool Selects(const std::string& name) const;
+};
 
 struct Plan {
   size_t items = 0;
   uint64_t bytes_per_item = 0;  // a rough mean, for sizing batches
 };
 
-struct TensorPair {
-  Tensor golden;
-  Tensor tested;
+// One unit of work on its way from its files to its rows.
+struct Item {
+  size_t number = 0;
+  std::any mapped;  // the source's own
+  uint64_t bytes_read = 0;
+  std::vector<Pair> pairs;                             // their labels move on into the rows
+  std::vector<std::optional<Comparison>> comparisons;  // by pair
 };
 
-// A run's name without the parts that change every night: folders named output_<time>_<pid>_<host>.
-std::string StableRunName(std::string_view run);
+// What a source makes of its run as a whole.
+struct Review {
+  int64_t missing = 0;                   // goldens that no item answers
+  std::map<size_t, Obstacle> withdrawn;  // items whose sides turned out not to belong together
+  std::vector<Pair> troubles;            // further rows
+  Dataflow flow;
+};
 
-// The engine calls Prepare, then Compare and Collect for each item, then Finish, and then destroys the source.
 class Source {
  public:
+  explicit Source(std::string name = ".") : identity(StableRunName(name)) { findings.name = std::move(name); }
   virtual ~Source() = default;
 
-  // The `run` column.
-  virtual std::string Name() const = 0;
-  // What the keys of its rows begin with. It is the same every night.
-  std::string Identity() const { return identity_ ? *identity_ : StableRunName(Name()); }
-  // For a job in which two sources would have the same.
-  void SetIdentity(std::string identity) { identity_ = std::move(identity); }
+  // Finds the inputs. Other sources are at work meanwhile.
+  virtual Status List() { return {}; }
+  // Puts the items in order, with those side by side that share goldens.
+  virtual Plan Group() = 0;
 
-  // Lists the items. Other sources are at work meanwhile. It may note inputs and warnings in `summary`.
-  virtual Result<Plan> Prepare(const Judge& judge, RunSummary& summary) = 0;
+  // These four are one task for each item, on many threads at once.
+  virtual void Map(Item& /*item*/) {}
+  virtual void DecodeAndPair(Item& item) = 0;
+  virtual void AddExecTimes(Item& /*item*/) {}
+  virtual void Compared(Item& /*item*/, std::span<const Row> /*rows*/) {}
 
-  // Appends the rows of one item and returns the bytes read. Called on many threads at once.
-  virtual uint64_t Compare(size_t item, const Judge& judge, std::vector<Row>& rows) = 0;
+  // For each listed item, in order.
+  virtual void Ordered(size_t /*item*/) {}
+  // Returns how many further items it put together from the listed ones. They go through the four steps, in order.
+  virtual size_t Merge() { return 0; }
+  // `held` has the rows that fail, are suspect or have outliers, and those of the further items.
+  virtual Review Conclude(std::span<const Row> /*held*/) { return {}; }
+  // Adds to the causes what only the source knows, such as source lines.
+  virtual void Describe(Tracing& /*tracing*/) {}
+  // The tensors of a row again, for the pictures on the page.
+  virtual std::optional<TensorPair> Reload(const Row& row);
 
-  // Called in item order, one at a time.
-  virtual void Collect(size_t /*item*/) {}
-
-  // `held` has the rows that fail, are suspect or have outliers, in item order. The source may complete them and
-  // append more; they are written after its other rows. If it traces them, it lists their causes in `summary`.
-  virtual void Finish(const Judge& /*judge*/, std::vector<Row>& /*held*/, RunSummary& /*summary*/) {}
-
-  // After Finish: the two tensors of one of its rows again, for the pictures on the page. Nothing if there are none.
-  virtual std::optional<TensorPair> Reload(const Row& /*row*/, const Judge& /*judge*/) { return std::nullopt; }
-
- private:
-  std::optional<std::string> identity_;
+  Findings findings;
+  std::string identity;                  // what the keys of its rows begin with; the same every night
+  const FlowContext* context = nullptr;  // set before List
 };
 
-// A run that comes to one SKIP or ERROR row.
-std::unique_ptr<Source> MakeOneRowSource(std::string name, Verdict verdict, std::string reason);
+using Sources = std::vector<std::unique_ptr<Source>>;
+
+// A run that comes to one row.
+std::unique_ptr<Source> MakeOneRowSource(std::string name, Obstacle obstacle);
 
 }  // namespace dumpdiff

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "dumpdiff/dumpdiff.h"
@@ -26,24 +28,12 @@ using TensorAllocator = std::function<std::byte*(const std::string& name, Elemen
 // Copies the tensors of a file, in its order.
 Status LoadTensors(const LoadRequest& request, const TensorAllocator& allocate);
 
-struct VerifyRequest {
-  std::string run;
-  std::string dump_tensor_path;
-  std::string verify_path;
-  std::string profile;
-  std::string out;
-  std::string rules;
-  CompareOptions rule;
-  std::vector<std::string> only;
-  std::string baseline;
-  bool only_new_failures = false;
-  bool strict = false;
-  double min_coverage = 0;
-  int threads = 0;
-};
+// Does what `dumpdiff verify --quiet` does, and prints nothing. The keywords are its options, as Python spells them.
+using Keywords = std::map<std::string, std::variant<double, std::string, std::vector<std::string>>>;
+Status VerifyRun(const Keywords& keywords);
 
-// Does what `dumpdiff verify --quiet` does, and prints nothing.
-Status VerifyRun(const VerifyRequest& request);
+// The columns of results.csv.zst that hold no text, each with "int", "float" or "bool".
+std::map<std::string_view, std::string_view> ResultColumnTypes();
 
 // The cells of each line of results.csv.zst in a result folder, the header first.
 Status ForEachResultLine(const std::string& out, const std::function<void(const std::vector<std::string>&)>& visit);

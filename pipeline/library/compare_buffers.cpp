@@ -2,23 +2,15 @@
 
 #include <algorithm>
 
-#include "compare/measure.h"
-#include "compare/offenders.h"
-#include "compare/symptoms/diagnose.h"
 #include "dumpdiff/dumpdiff.h"
-#include "formats/text/csv_writer.h"
+#include "pipeline/judge/advice.h"
+#include "pipeline/judge/judge.h"
 #include "pipeline/library/arguments.h"
 
 namespace dumpdiff {
 namespace {
 
 constexpr size_t kMaxWorstElements = 10000;
-
-// With no more digits than tell the values of the type apart.
-std::string StoredValueText(Wide value, ElementType type) {
-  if (type == ElementType::kFloat64 || !IsFloat(type)) return NumberText(value);
-  return fmt::format("{}", static_cast<float>(value));
-}
 
 std::string LimitsText(const Rule& rule) {
   if (rule.name == "exact") return "rule exact";
@@ -43,19 +35,22 @@ std::string FindingsText(const CompareResult& result, const Rule& rule, const Te
   return text;
 }
 
-CompareResult ResultOf(const Rule& rule, const Statistics& statistics) {
-  CompareResult result{.reason = rule.Objection(statistics),
-                       .total = statistics.total,
-                       .warn = statistics.warn,
-                       .fail = statistics.fail,
-                       .nonfinite = statistics.nonfinite,
-                       .mae = statistics.Mae(),
-                       .mre = statistics.Mre(),
-                       .rmse = statistics.Rmse(),
-                       .cosine = statistics.Cosine()};
-  result.passed = result.reason.empty();
-  if (statistics.FinitePairs() > 0) result.max_abs = static_cast<double>(statistics.max_abs);
-  if (!result.passed) result.needed_tolerance = rule.NeededTolerance(statistics);
+CompareResult ResultOf(const Judgement& judgement) {
+  const Figures& figures = *judgement.figures;
+  CompareResult result{.passed = judgement.verdict == Verdict::kPass,
+                       .reason = judgement.reason,
+                       .total = figures.total,
+                       .warn = figures.warn,
+                       .fail = figures.fail,
+                       .nonfinite = figures.nonfinite,
+                       .mae = figures.Mae(),
+                       .mre = figures.Mre(),
+                       .rmse = figures.Rmse(),
+                       .cosine = figures.Cosine()};
+  if (figures.FinitePairs() > 0) result.max_abs = static_cast<double>(figures.max_abs);
+  result.needed_tolerance = judgement.needed_tolerance;
+  result.symptom = NameOf(judgement.diagnosis.symptom);
+  result.symptom_detail = judgement.diagnosis.detail;
   return result;
 }
 
@@ -64,17 +59,17 @@ CompareResult ResultOf(const Rule& rule, const Statistics& statistics) {
 CompareResult v1::Compare(const Buffer& golden, const Buffer& tested, const CompareOptions& options) {
   const TensorView golden_view = CheckedView(golden);
   const TensorView tested_view = CheckedView(tested);
-  const Rule rule = ResolveRule(CheckedRuleChoice(options), golden_view.type, tested_view.type);
+  StageClock untimed;
+  const Judge judge({.rule = CheckedRuleChoice(options), .offenders = 0}, untimed);
   if (golden.shape != tested.shape) {
     const std::string reason =
         fmt::format("the shapes differ: golden {}, tested {}", ShapeText(golden.shape), ShapeText(tested.shape));
     return {.reason = reason, .message = reason};
   }
-  const Statistics statistics = Measure(golden_view, tested_view, rule.test);
-  CompareResult result = ResultOf(rule, statistics);
-  Diagnosis diagnosis = Diagnose(golden_view, tested_view, rule, statistics);
-  result.symptom = NameOf(diagnosis.symptom);
-  result.symptom_detail = std::move(diagnosis.detail);
+  const Decision decision = judge.Decide({.golden = Tensor{golden_view}, .tested = Tensor{tested_view}});
+  const Rule& rule = decision.comparison->ruling.rule;
+  const Statistics& statistics = decision.comparison->statistics;
+  CompareResult result = ResultOf(decision.judgement);
   if (!result.passed || statistics.warn > 0) {
     const size_t limit = std::min(options.worst, kMaxWorstElements);
     for (const Offender& offender : WorstOffenders(golden_view, tested_view, rule, statistics, limit)) {

@@ -2,57 +2,33 @@
 #include "formats/io/input_file.h"
 #include "formats/io/zstd_frames.h"
 #include "formats/text/csv_reader.h"
-#include "pipeline/library/arguments.h"
+#include "pipeline/job/options.h"
+#include "pipeline/job/run_job.h"
 #include "pipeline/library/bindings.h"
-#include "pipeline/pypto/verify_source.h"
-#include "pipeline/report/comparison_job.h"
-#include "pipeline/report/result_folder.h"
-#include "pipeline/rulebook/rules_file.h"
+#include "pipeline/output/columns.h"
 
 namespace dumpdiff {
-namespace {
 
-// The reports print commands that look at one cause again, so they need the request as a command line.
-void SetCommandWords(const VerifyRequest& request, JobOptions& options) {
-  if (!request.run.empty()) options.own_words = {request.run};
-  for (const auto& [flag, path] : {std::pair("--dump_tensor_path", request.dump_tensor_path),
-                                   {"--verify_path", request.verify_path},
-                                   {"--profile", request.profile}}) {
-    if (!path.empty()) options.own_words.insert(options.own_words.end(), {flag, path});
+Status VerifyRun(const Keywords& keywords) {
+  JobSpec spec{.quiet = true};
+  JobPlan plan;
+  try {
+    for (const auto& [keyword, value] : keywords) SetOption(spec, keyword, value);
+    plan = PlanJob(spec);
+  } catch (const Refusal& refusal) {
+    return tl::unexpected(Error{refusal.what(), refusal.not_found});
   }
-  const RuleChoice& rule = options.judge.rule;
-  std::vector<std::string>& words = options.rule_words;
-  if (rule.name != RuleChoice().name) words = {"--rule", rule.name};
-  for (const auto& [flag, value] : {std::pair("--rtol", rule.rtol), {"--atol", rule.atol}, {"--ulp", rule.ulp}}) {
-    if (value) words.insert(words.end(), {flag, fmt::format("{}", *value)});
-  }
-  if (rule.equal_nan.value_or(false)) words.emplace_back("--equal-nan");
-  if (!request.rules.empty()) words.insert(words.end(), {"--rules", request.rules});
+  RunJob(spec, std::move(plan));
+  return {};
 }
 
-}  // namespace
-
-Status VerifyRun(const VerifyRequest& request) {
-  JobOptions options{.command = "verify", .out = request.out, .threads = request.threads, .quiet = true};
-  options.judge.rule = CheckedRuleChoice(request.rule);
-  if (!request.rules.empty()) {
-    Result<std::shared_ptr<const Rulebook>> rules = ReadRulesFile(request.rules, options.judge.rule);
-    if (!rules) return Forward(rules);
-    options.judge.rules = std::move(*rules);
+std::map<std::string_view, std::string_view> ResultColumnTypes() {
+  std::map<std::string_view, std::string_view> types;
+  for (const ResultColumn& column : ResultColumns()) {
+    if (column.type == CellType::kText) continue;
+    types[column.name] = column.type == CellType::kInteger ? "int" : column.type == CellType::kFloat ? "float" : "bool";
   }
-  options.judge.only = request.only;
-  options.exit.strict = request.strict;
-  options.exit.min_coverage = request.min_coverage;
-  options.baseline = request.baseline;
-  options.exit.only_new_failures = request.only_new_failures;
-  SetCommandWords(request, options);
-  Result<RunLayout> layout =
-      FindRunLayout({request.run, request.dump_tensor_path, request.verify_path, request.profile});
-  if (!layout) return Forward(layout);
-  std::vector<std::unique_ptr<Source>> sources;
-  sources.push_back(MakeVerifySource(std::move(*layout)));
-  RunJob(std::move(sources), options);
-  return {};
+  return types;
 }
 
 Status ForEachResultLine(const std::string& out, const std::function<void(const std::vector<std::string>&)>& visit) {

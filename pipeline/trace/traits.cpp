@@ -20,83 +20,72 @@ struct Property {
     return known && std::none_of(of_origins.begin(), of_origins.end(),
                                  [&](int64_t value) { return of_passing.contains(value); });
   }
-  bool HasOneValue() const { return Separates() && of_origins.size() == 1; }
-  bool ComesLast() const { return Separates() && *of_origins.begin() > *of_passing.rbegin(); }
-  int64_t First() const { return *of_origins.begin(); }
+  bool ComesLast() const { return known && *of_origins.begin() > *of_passing.rbegin(); }
 };
 
-class TraitSearch {
- public:
-  TraitSearch(const Tiles& origins, const Tiles& passing) : origins_(origins), passing_(passing) {}
-
-  std::vector<std::string> Find() {
-    AddPlace();
-    AddLoops();
-    // With a core of its own for each of a few tasks, any one task would be "only on" its core.
-    const Property core = Of([](const TileRecord& tile) { return tile.core; });
-    if (core.HasOneValue() && origins_.size() > 1) traits_.push_back(fmt::format("only on core {}", core.First()));
-    const Property time = Of([](const TileRecord& tile) { return static_cast<int64_t>(tile.time_stamp); });
-    if (traits_.empty() && origins_.size() > 1 && time.ComesLast()) {
-      traits_.push_back(fmt::format("every task after the first {} of the kernel", passing_.size()));
-    }
-    return std::move(traits_);
-  }
-
- private:
-  Property Of(const std::function<std::optional<int64_t>(const TileRecord&)>& value_of) const {
-    Property property;
-    for (const auto& [tiles, values] :
-         {std::pair(&origins_, &property.of_origins), {&passing_, &property.of_passing}}) {
-      for (const TileRecord* tile : *tiles) {
-        const std::optional<int64_t> value = value_of(*tile);
-        property.known &= value.has_value();
-        values->insert(value.value_or(0));
-      }
-    }
-    return property;
-  }
-
-  void AddPlace() {
-    const Property overhangs = Of([](const TileRecord& tile) { return tile.output->overhangs ? 1 : 0; });
-    if (overhangs.HasOneValue() && overhangs.First() == 1) {
-      return traits_.push_back("only the edge tiles, which overhang their tensor");
-    }
-    const TileRecord& example = *origins_.front();
-    for (size_t axis = 0; axis < example.box.offset.size(); ++axis) {
-      const Property offset = Of([&](const TileRecord& tile) {
-        return axis < tile.box.offset.size() ? std::optional(tile.box.offset[axis]) : std::nullopt;
-      });
-      if (!offset.HasOneValue()) continue;
-      const bool at_edge = offset.First() + example.box.extent[axis] == example.layout->shape[axis];
-      traits_.push_back(
-          fmt::format("only the {}tiles at offset {} of axis {}", at_edge ? "edge " : "", offset.First(), axis));
+Property PropertyOf(const Outputs& origins, const Outputs& passing,
+                    const std::function<std::optional<int64_t>(const Value&)>& value_of) {
+  Property property;
+  for (const auto& [outputs, values] : {std::pair(&origins, &property.of_origins), {&passing, &property.of_passing}}) {
+    for (const Value* output : *outputs) {
+      const std::optional<int64_t> value = value_of(*output);
+      property.known &= value.has_value();
+      values->insert(value.value_or(0));
     }
   }
+  return property;
+}
 
-  void AddLoops() {
-    constexpr size_t kMostValuesListed = 4;
-    for (const LoopValue& loop : origins_.front()->output->loops) {
-      const Property value = Of([&](const TileRecord& tile) { return LoopValueOf(tile.output->loops, loop.name); });
-      if (value.ComesLast() && value.of_origins.size() > 1) {
-        traits_.push_back(fmt::format("everything after iteration {}: from {}={} on", *value.of_passing.rbegin(),
-                                      loop.name, value.First()));
-      } else if (value.Separates() && value.of_origins.size() <= kMostValuesListed) {
-        traits_.push_back(fmt::format("only where {}={}", loop.name, fmt::join(value.of_origins, ", ")));
-      }
-    }
+std::optional<int64_t> ValueOfTrait(const Value& output, const Trait& like) {
+  for (const Trait& trait : output.traits) {
+    if (trait.kind == like.kind && trait.axis == like.axis && trait.loop == like.loop) return trait.value;
   }
+  return std::nullopt;
+}
 
-  const Tiles& origins_;
-  const Tiles& passing_;
-  std::vector<std::string> traits_;
-};
+// For a trait of the first origin that separates the origins from the passing outputs. Empty if it says too little.
+std::string PhraseFor(const Trait& trait, const Property& property, size_t origins) {
+  constexpr size_t kMostValuesListed = 4;
+  const std::set<int64_t>& values = property.of_origins;
+  if (trait.kind == Trait::kLoop) {
+    if (property.ComesLast() && values.size() > 1) {
+      return fmt::format("everything after iteration {}: from {}={} on", *property.of_passing.rbegin(), trait.loop,
+                         *values.begin());
+    }
+    return values.size() > kMostValuesListed ? ""
+                                             : fmt::format("only where {}={}", trait.loop, fmt::join(values, ", "));
+  }
+  if (values.size() > 1) return "";
+  if (trait.kind == Trait::kOverhang) return trait.value == 1 ? "only the edge tiles, which overhang their tensor" : "";
+  if (trait.kind == Trait::kOffset) {
+    return fmt::format("only the {}tiles at offset {} of axis {}", trait.at_edge ? "edge " : "", trait.value,
+                       trait.axis);
+  }
+  // Blame a core only for two or more origins: one origin is always on one core.
+  return origins > 1 ? fmt::format("only on core {}", trait.value) : "";
+}
 
 }  // namespace
 
-std::vector<std::string> SharedTraits(const Tiles& origins, const Tiles& passing) {
+std::vector<std::string> SharedTraits(const Outputs& origins, const Outputs& passing) {
   if (origins.empty()) return {};
   if (passing.empty()) return {"no task of this kernel is right"};
-  return TraitSearch(origins, passing).Find();
+  std::vector<std::string> phrases;
+  bool explained_by_overhang = false;
+  for (const Trait& trait : origins.front()->traits) {
+    if (trait.kind == Trait::kOffset && explained_by_overhang) continue;
+    const Property property =
+        PropertyOf(origins, passing, [&](const Value& output) { return ValueOfTrait(output, trait); });
+    std::string phrase = property.Separates() ? PhraseFor(trait, property, origins.size()) : "";
+    if (phrase.empty()) continue;
+    explained_by_overhang |= trait.kind == Trait::kOverhang;
+    phrases.push_back(std::move(phrase));
+  }
+  const auto time_of = [](const Value& output) { return static_cast<int64_t>(output.time); };
+  if (phrases.empty() && origins.size() > 1 && PropertyOf(origins, passing, time_of).ComesLast()) {
+    phrases.push_back(fmt::format("every task after the first {} of the kernel", passing.size()));
+  }
+  return phrases;
 }
 
 }  // namespace dumpdiff

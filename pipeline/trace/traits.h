@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/pypto/tile_record.h"
+#include "pipeline/model/dataflow.h"
 
 namespace dumpdiff {
 
-using Tiles = std::vector<const TileRecord*>;
+using Outputs = std::vector<const Value*>;
 
-// What the outputs in `origins` share that none in `passing`, the kernel's right outputs, does: a core, an edge, an
-// offset, a loop value, or coming later. Each is a phrase such as "only on core 7".
-std::vector<std::string> SharedTraits(const Tiles& origins, const Tiles& passing);
+// What the `origins` share that none of their kernel's `passing` outputs does: a core, an edge, an offset, a loop
+// value, or coming later. Each is a phrase such as "only on core 7".
+std::vector<std::string> SharedTraits(const Outputs& origins, const Outputs& passing);
 
 }  // namespace dumpdiff

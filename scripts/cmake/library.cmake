@@ -4,8 +4,7 @@ include(GNUInstallDirs)
 option(DUMPDIFF_PYTHON "Build the Python package into python/ of the build folder" OFF)
 
 # Nothing refers to the public functions, so the linker would not take their objects from the archive.
-add_library(dumpdiff_library SHARED
-  "$<FILTER:$<TARGET_OBJECTS:dumpdiff_pipeline>,INCLUDE,/(library/|unity_library_|unity_all_)[^/]*$>")
+add_library(dumpdiff_library SHARED $<TARGET_OBJECTS:pipeline_library>)
 add_library(dumpdiff::dumpdiff ALIAS dumpdiff_library)
 set(public_folder ${PROJECT_SOURCE_DIR}/pipeline/library)
 set_target_properties(dumpdiff_library PROPERTIES
@@ -15,7 +14,7 @@ set_target_properties(dumpdiff_library PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}
   LINKER_LANGUAGE CXX
   LINK_DEPENDS ${public_folder}/exports.map)
-target_link_libraries(dumpdiff_library PRIVATE dumpdiff_pipeline)
+target_link_libraries(dumpdiff_library PRIVATE pipeline_library)
 target_link_options(dumpdiff_library PRIVATE LINKER:--version-script=${public_folder}/exports.map LINKER:--as-needed)
 target_compile_features(dumpdiff_library INTERFACE cxx_std_17)
 target_include_directories(dumpdiff_library INTERFACE

@@ -5,7 +5,7 @@ find_package(pybind11 2.10 CONFIG REQUIRED)
 set(package ${PROJECT_BINARY_DIR}/python/dumpdiff)
 pybind11_add_module(dumpdiff_python MODULE NO_EXTRAS native/module.cpp)
 set_target_properties(dumpdiff_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(dumpdiff_python PRIVATE dumpdiff_pipeline dumpdiff_options)
+target_link_libraries(dumpdiff_python PRIVATE pipeline_library dumpdiff_formats dumpdiff_options)
 # The bindings need no speed, and pybind11 takes long to optimise.
 target_compile_options(dumpdiff_python PRIVATE -O1)
 target_link_options(dumpdiff_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)

@@ -1,5 +1,5 @@
 // Whole commands on a small folder. They reach the parsers that have no entry of their own, and all that uses what
-// the parsers return.
+// the parsers return. An exception that is not the user's to mend escapes, and is a find.
 #include <filesystem>
 #include <vector>
 

@@ -15,12 +15,12 @@
 #include "formats/text/csv_writer.h"
 #include "formats/text/strings.h"
 #include "formats/tuning/tune_map.h"
-#include "pipeline/cases/backend.h"
-#include "pipeline/cases/case_geometry.h"
-#include "pipeline/cases/case_list.h"
-#include "pipeline/pypto/golden_catalog.h"
-#include "pipeline/pypto/line_ranking.h"
-#include "pipeline/rulebook/rules_file.h"
+#include "pipeline/judge/rules_file.h"
+#include "pipeline/sources/attention/backend.h"
+#include "pipeline/sources/attention/case_geometry.h"
+#include "pipeline/sources/attention/case_list.h"
+#include "pipeline/sources/pypto/golden_catalog.h"
+#include "pipeline/sources/pypto/line_ranking.h"
 #include "tests/fuzz/targets.h"
 
 namespace dumpdiff::fuzz {
@@ -144,7 +144,7 @@ void InterpreterReport(std::string_view input) {
 void RulesFile(std::string_view input) {
   const auto rules = ParseRules(input, "rules.toml", {}, std::chrono::sys_days(std::chrono::days(20000)));
   if (!rules) return;
-  (*rules)->RulingFor({.name = "layer3/x"}, ElementType::kFloat32, ElementType::kFloat16, {});
+  (*rules)->RulingFor("layer3/x", {}, ElementType::kFloat32, ElementType::kFloat16, {});
   (*rules)->Unused();
 }
 
@@ -170,7 +170,7 @@ void CaseFile(std::string_view input) {
 // The command is only split into words, never run.
 void BackendDefinition(std::string_view input) try {
   Require(input.starts_with(Backend(input, 1).Name()), "a definition starts with the backend's name");
-} catch (const std::runtime_error& refusal) {
+} catch (const Refusal& refusal) {
   Require(*refusal.what() != '\0', "a refusal has a cause");
 }
 

@@ -2,11 +2,11 @@
 option(DUMPDIFF_FUZZER "Build the libFuzzer program; scripts/fuzz.sh sets the flags that it needs" OFF)
 
 function(dumpdiff_add_fuzz_program program main)
-  add_executable(${program} ${main} "$<FILTER:$<TARGET_OBJECTS:dumpdiff>,EXCLUDE,/main\\.cpp\\.o$>")
+  add_executable(${program} ${main})
   dumpdiff_add_sources(${program} fuzz)
   set_source_files_properties(${main} PROPERTIES UNITY_GROUP fuzz)
   dumpdiff_expose_folder(${program} tests/fuzz)
-  target_link_libraries(${program} PRIVATE dumpdiff_pipeline TBB::tbb)
+  target_link_libraries(${program} PRIVATE pipeline_cli dumpdiff_pipeline TBB::tbb)
 endfunction()
 
 if(DUMPDIFF_FUZZER)

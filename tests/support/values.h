@@ -3,7 +3,7 @@
 #include <random>
 #include <vector>
 
-#include "pipeline/demo/run_writer.h"
+#include "pipeline/tools/demo/run_writer.h"
 
 namespace dumpdiff::testing {
 

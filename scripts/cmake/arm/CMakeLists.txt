@@ -13,7 +13,7 @@ include(../layers.cmake)
 get_filename_component(top ../../.. ABSOLUTE)
 file(GLOB code CONFIGURE_DEPENDS
   ${top}/compare/*.cpp ${top}/compare/attention/*.cpp ${top}/compare/rules/*.cpp ${top}/formats/core/*.cpp
-  ${top}/formats/text/strings.cpp ${top}/pipeline/demo/run_writer.cpp)
+  ${top}/formats/text/strings.cpp ${top}/pipeline/tools/demo/run_writer.cpp)
 file(GLOB kernels CONFIGURE_DEPENDS ${top}/compare/simd/*.cpp)
 file(GLOB tests CONFIGURE_DEPENDS ${top}/tests/compare/kernels/*.cpp)
 add_executable(kernel_tests ${code} ${kernels} ${tests})

@@ -10,12 +10,8 @@ from typing import Any, Literal
 
 from . import _native
 
-_SIDES = ("golden", "tested")
-_INTEGERS = {"device", "total", "warn", "fail", "nonfinite", "uncovered", "callop", "task", "seq", "core", "exec_start",
-             "exec_end", *(f"{side}_{figure}" for side in _SIDES for figure in ("zeros", "nonfinite"))}
-_FLOATS = {"needed_tolerance", "max_abs", "mae", "mre", "rmse", "cosine", "mae_top8", "mae_top100", "mre_top8",
-           "mre_top100", *(f"{side}_{figure}" for side in _SIDES for figure in ("min", "max", "mean", "abs_mean"))}
-_FLAGS = {"informational", "suspect"}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "int": lambda cell: int(cell) if cell else None, "float": lambda cell: float(cell) if cell else None, "bool": bool}
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,23 +43,16 @@ class Verification:
         return "\n".join([*(cause["headline"] for cause in self.causes), f"{status}: {counts}"])
 
 
-def _parser_of(column: str) -> Callable[[str], Any]:
-    if column in _INTEGERS:
-        return lambda cell: int(cell) if cell else None
-    if column in _FLOATS:
-        return lambda cell: float(cell) if cell else None
-    return bool if column in _FLAGS else str
-
-
 def _read_rows(out: bytes) -> list[dict[str, Any]]:
     parsers: dict[str, Callable[[str], Any]] = {}
     rows: list[dict[str, Any]] = []
+    types = _native.column_types()
 
     def add(cells: list[str]) -> None:
         if parsers:
             rows.append({column: parse(cell) for (column, parse), cell in zip(parsers.items(), cells)})
         else:
-            parsers.update((column, _parser_of(column)) for column in cells)
+            parsers.update((column, _PARSERS[types[column]] if column in types else str) for column in cells)
 
     _native.for_each_result_line(out, add)
     return rows
@@ -77,26 +66,12 @@ def verify(run: str | os.PathLike[str] = "", *, out: str | os.PathLike[str] | No
            fail_on: Literal["any", "new"] = "any", strict: bool = False, min_coverage: float = 0.5,
            threads: int | None = None) -> Verification:
     """Does what `dumpdiff verify` does with the flags of the same names. The result files are kept only with `out`."""
-    if not 0 <= min_coverage <= 1:
-        raise ValueError("min_coverage must be from 0 to 1")
-    if threads is not None and not 1 <= threads <= 4096:
-        raise ValueError("threads must be from 1 to 4096")
-    if fail_on not in ("any", "new"):
-        raise ValueError("fail_on must be 'any' or 'new'")
-    request = _native.VerifyRequest()
-    request.run, request.dump_tensor_path, request.verify_path, request.profile = map(
-        os.fsencode, (run, dump_tensor_path, verify_path, profile))
-    request.rule = _native.CompareOptions("ulp" if ulp is not None and rule == "pypto" else rule, rtol, atol, ulp,
-                                          equal_nan, 0)
-    request.rules = os.fsencode(rules)
-    request.only = [only] if isinstance(only, str) else list(only)
-    request.baseline = os.fsencode(baseline)
-    request.only_new_failures = fail_on == "new"
-    request.strict = strict
-    request.min_coverage = min_coverage
-    request.threads = threads or 0
+    keywords = {name: os.fsencode(value) if isinstance(value, (str, os.PathLike)) else value
+                for name, value in dict(locals()).items() if value is not None}
+    keywords["only"] = [only] if isinstance(only, str) else list(only)
+    if rule == "pypto" or (rule == "allclose" and ulp is not None):
+        del keywords["rule"]  # so that `ulp` chooses its own
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch if out is None else out)
-        request.out = os.fsencode(folder)
-        _native.verify(request)
+        _native.verify(keywords | {"out": os.fsencode(folder)})
         return Verification(json.loads((folder / "summary.json").read_bytes()), _read_rows(os.fsencode(folder)))

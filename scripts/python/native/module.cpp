@@ -77,11 +77,11 @@ py::list LoadArrays(const std::string& path, const std::optional<std::string>& n
   return tensors;
 }
 
-void VerifyFolder(const VerifyRequest& request) {
+void VerifyFolder(const Keywords& keywords) {
   Status status;
   {
     const py::gil_scoped_release released;
-    status = VerifyRun(request);
+    status = VerifyRun(keywords);
   }
   RaiseIfFailed(status);
 }
@@ -95,21 +95,7 @@ std::vector<std::string_view> ElementTypeNames() {
 void DefineModule(py::module_& module) {
   py::class_<CompareOptions>(module, "CompareOptions")
       .def(py::init<std::string, Number, Number, Number, std::optional<bool>, size_t>());
-  py::class_<VerifyRequest>(module, "VerifyRequest")
-      .def(py::init<>())
-      .def_readwrite("run", &VerifyRequest::run)
-      .def_readwrite("dump_tensor_path", &VerifyRequest::dump_tensor_path)
-      .def_readwrite("verify_path", &VerifyRequest::verify_path)
-      .def_readwrite("profile", &VerifyRequest::profile)
-      .def_readwrite("out", &VerifyRequest::out)
-      .def_readwrite("rules", &VerifyRequest::rules)
-      .def_readwrite("rule", &VerifyRequest::rule)
-      .def_readwrite("only", &VerifyRequest::only)
-      .def_readwrite("baseline", &VerifyRequest::baseline)
-      .def_readwrite("only_new_failures", &VerifyRequest::only_new_failures)
-      .def_readwrite("strict", &VerifyRequest::strict)
-      .def_readwrite("min_coverage", &VerifyRequest::min_coverage)
-      .def_readwrite("threads", &VerifyRequest::threads);
+  module.def("column_types", ResultColumnTypes);
   module.def("version", LibraryVersion);
   module.def("type_names", ElementTypeNames);
   module.def("compare", CompareArrays);

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "pipeline/report/comparison_job.h"
+#include "pipeline/engine/flow.h"
 
 namespace dumpdiff {
 namespace {

@@ -7,8 +7,9 @@
 
 #include "formats/io/directory.h"
 #include "formats/tensor_files/tensor_writer.h"
-#include "pipeline/cases/case_source.h"
 #include "pipeline/engine/flow.h"
+#include "pipeline/output/report_digest.h"
+#include "pipeline/sources/attention/case_source.h"
 #include "tests/support/test_run.h"
 #include "tests/support/values.h"
 
@@ -175,9 +176,10 @@ TEST_F(Cases, HeatMapsShowTheWorstPanelFirst) {
 TEST_F(Cases, UnderAnotherJobACaseKeepsItsRuleAndGivesThePageAPicture) {
   UnpackRecorded();
   StageClock clock;
-  std::vector<std::unique_ptr<Source>> sources;
-  sources.push_back(MakeCaseSource(folder_ / (kRecorded + "bf16_low_precision"), "case"));
-  const RunSummary run = RunFlow(std::move(sources), Judge({}, clock), {}, BrokenSource::kThrow).at(0);
+  const Judge judge({}, clock);
+  ReportDigest digest(1);
+  const RunSummary run =
+      RunFlow(MakeCaseSource(folder_ / (kRecorded + "bf16_low_precision"), "case"), {judge, clock}, {{&digest}});
   EXPECT_THAT(run.groups.at("attn").example.reason, HasSubstr("83 of 1024"));
   EXPECT_THAT(run.pictures.at(0).png, ::testing::StartsWith("\x89PNG"));
   EXPECT_TRUE(IsCaseFolder({"notes.txt", "npu_out.safetensors"}));

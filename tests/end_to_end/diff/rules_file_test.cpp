@@ -1,4 +1,4 @@
-#include "pipeline/rulebook/rules_file.h"
+#include "pipeline/judge/rules_file.h"
 
 #include "diffing.h"
 
@@ -9,8 +9,14 @@ Result<std::shared_ptr<const Rulebook>> RulesOf(std::string_view text, const Rul
   return ParseRules(text, "r.toml", base, std::chrono::year(2030) / 6 / 15);
 }
 
-Ruling RulingOf(std::string_view text, const Subject& subject, const RuleChoice& base = {"allclose"}) {
-  return RulesOf(text, base).value()->RulingFor(subject, ElementType::kFloat32, ElementType::kFloat16, base);
+struct NamedSubject {
+  std::string_view name;
+  Subject subject;
+};
+
+Ruling RulingOf(std::string_view text, const NamedSubject& tensor, const RuleChoice& base = {"allclose"}) {
+  const auto rules = RulesOf(text, base).value();
+  return rules->RulingFor(tensor.name, tensor.subject, ElementType::kFloat32, ElementType::kFloat16, base);
 }
 
 TEST(RulesFile, TheFirstEntryThatMatchesInFullDecides) {
@@ -30,9 +36,9 @@ dtype = "float16"
 ulp = 3
 )";
   EXPECT_EQ(RulingOf(kRules, {"b1"}).entry, "");
-  EXPECT_EQ(RulingOf(kRules, {"b1", "out", {}, 7}).entry, "symbol");
-  EXPECT_EQ(RulingOf(kRules, {"c", "out", {}, UINT64_MAX}).entry, "kernel");
-  const Ruling ruling = RulingOf(kRules, {"c", "", {"COPY_OUT", "MATMUL"}});
+  EXPECT_EQ(RulingOf(kRules, {"b1", {"out", {}, 7}}).entry, "symbol");
+  EXPECT_EQ(RulingOf(kRules, {"c", {"out", {}, UINT64_MAX}}).entry, "kernel");
+  const Ruling ruling = RulingOf(kRules, {"c", {"", {"COPY_OUT", "MATMUL"}}});
   EXPECT_EQ(fmt::format("{} {} {}", ruling.entry, ruling.rule.name, ruling.rule.test.atol), "r.toml:11 ulp 3");
 }
 

@@ -1,8 +1,8 @@
-#include "pipeline/report/result_folder.h"
+#include "pipeline/output/result_folder.h"
 
 #include <gmock/gmock.h>
 
-#include "pipeline/report/baseline_file.h"
+#include "pipeline/output/baseline_file.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {

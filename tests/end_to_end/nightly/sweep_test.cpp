@@ -1,4 +1,4 @@
-#include "pipeline/nightly/sweep.h"
+#include "pipeline/job/sweep.h"
 
 #include <gmock/gmock.h>
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "formats/core/nz_layout.h"
-#include "pipeline/demo/demo_run.h"
+#include "pipeline/tools/demo/demo_run.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {

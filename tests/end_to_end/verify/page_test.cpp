@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "pipeline/report/comparison_job.h"
+#include "pipeline/job/run_job.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {
@@ -68,20 +68,20 @@ TEST_F(Page, LeadsWithChangesAndKeepsNamesAsText) {
 // Rows with the longest and most escaped text.
 class ManyRows : public Source {
  public:
-  std::string Name() const override { return "."; }
-  Result<Plan> Prepare(const Judge& /*judge*/, RunSummary& /*summary*/) override { return Plan{100000}; }
-  uint64_t Compare(size_t item, const Judge& /*judge*/, std::vector<Row>& rows) override {
-    const std::string text(item < 8000 ? 500 : 5, '<');
-    rows.push_back(
-        {.name = text, .verdict = static_cast<Verdict>(item % 4), .reason = text, .key = std::to_string(item)});
-    return 0;
+  Plan Group() override { return {100000}; }
+  void DecodeAndPair(Item& item) override {
+    constexpr std::array kKinds = {ObstacleKind::kNoGolden, ObstacleKind::kNotProduced, ObstacleKind::kDamaged};
+    const std::string text(item.number < 8000 ? 500 : 5, '<');
+    Pair& pair =
+        item.pairs.emplace_back(Pair::Obstructed(text, {kKinds[item.number % 3], text}, std::to_string(item.number)));
+    if (item.number % 4 == 0) pair.golden = pair.tested = MakeTensor(ElementType::kInt8, {1}, {1});
   }
 };
 
 TEST_F(Page, StaysSmallAndSaysWhatItLeftOut) {
-  std::vector<std::unique_ptr<Source>> sources;
-  sources.push_back(std::make_unique<ManyRows>());
-  RunJob(std::move(sources), {.out = dir_ / "dumpdiff-out", .quiet = true});
+  JobPlan plan;
+  plan.sources.push_back(std::make_unique<ManyRows>());
+  RunJob({.out = dir_ / "dumpdiff-out", .quiet = true}, std::move(plan));
   EXPECT_LT(std::filesystem::file_size(dir_ / "dumpdiff-out/report.html"), 10'000'000);
   EXPECT_THAT(Evaluate("return texts('.left-out');"), HasSubstr("of 100,000 rows"));
   EXPECT_THAT(ReadWholeFile(dir_ / "dumpdiff-out/report.html"), Not(HasSubstr("http://")));

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "pipeline/demo/demo_run.h"
-#include "pipeline/demo/faults.h"
+#include "pipeline/tools/demo/demo_run.h"
+#include "pipeline/tools/demo/faults.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {

@@ -12,8 +12,8 @@
 #include "formats/text/csv_reader.h"
 #include "formats/text/csv_writer.h"
 #include "formats/text/strings.h"
-#include "pipeline/engine/judge.h"
-#include "pipeline/pypto/golden_catalog.h"
+#include "pipeline/judge/judge.h"
+#include "pipeline/sources/pypto/golden_catalog.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {
@@ -159,8 +159,7 @@ TEST(MappedFiles, ThatAreCutReplacedOrRemovedAreNotTrustedAndRaiseNoSignal) {
     ASSERT_EQ(Shell(dir, command).status, 0);
     const Tensor tensor = Tensor::In(file, file->Content().data(), ElementType::kUint8, {1 << 20});
     StageClock clock;
-    Row row;
-    Judge({}, clock).Compare(tensor, tensor, Subject(), row);
+    const Judgement row = Judge({}, clock).Decide({.golden = tensor, .tested = tensor}).judgement;
     EXPECT_EQ(row.verdict, Verdict::kError);
     EXPECT_THAT(row.reason, HasSubstr(words));
   }

@@ -1,0 +1,55 @@
+#include "formats/io/folder_walk.h"
+
+#include <tbb/parallel_for_each.h>
+
+#include <algorithm>
+
+#include "formats/io/directory.h"
+
+namespace dumpdiff {
+namespace {
+
+struct WalkStep {
+  std::string relative;
+  std::vector<FolderId> above;
+};
+
+void ListInto(WalkedFolder& folder) {
+  folder.listed = Directory(folder.path).List([&](std::string_view name, bool is_folder) {
+    (is_folder ? folder.subfolders : folder.files).emplace_back(name);
+  });
+  std::sort(folder.subfolders.begin(), folder.subfolders.end());
+}
+
+}  // namespace
+
+void WalkFolders(const std::string& root, const WalkOptions& options, const std::function<void(WalkedFolder&)>& visit) {
+  const FolderId skipped = options.skipped.empty() ? FolderId() : IdOfFolder(options.skipped);
+  const auto enter = [&](WalkStep step, const auto& go_on) {
+    WalkedFolder folder{step.relative.empty() ? root : JoinPath(root, step.relative), step.relative};
+    const FolderId id = options.deepest && options.skipped.empty() ? FolderId() : IdOfFolder(folder.path);
+    if (id == skipped && id != FolderId() && !step.above.empty()) return;
+    folder.circular = !options.deepest && std::ranges::count(step.above, id) > 0;
+    if (!folder.circular) ListInto(folder);
+    visit(folder);
+    if (options.deepest == std::ssize(step.above)) return;
+    step.above.push_back(id);
+    // Backwards, because the last one added is entered first.
+    for (size_t i = folder.subfolders.size(); i-- > 0;) {
+      go_on(WalkStep{JoinPath(step.relative, folder.subfolders[i]), step.above});
+    }
+  };
+  std::vector<WalkStep> waiting(1);
+  if (options.parallel) {
+    return tbb::parallel_for_each(waiting, [&](WalkStep step, tbb::feeder<WalkStep>& feeder) {
+      enter(std::move(step), [&](WalkStep next) { feeder.add(std::move(next)); });
+    });
+  }
+  while (!waiting.empty()) {
+    WalkStep step = std::move(waiting.back());
+    waiting.pop_back();
+    enter(std::move(step), [&](WalkStep next) { waiting.push_back(std::move(next)); });
+  }
+}
+
+}  // namespace dumpdiff

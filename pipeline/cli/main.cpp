@@ -1,8 +1,0 @@
-#include <csignal>
-
-#include "pipeline/cli/command.h"
-
-int main(int argc, char** argv) {
-  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then a write error with a message
-  return dumpdiff::RunCommandLine(argc, argv);
-}

@@ -1,0 +1,81 @@
+#include "pipeline/job/run_job.h"
+
+#include "pipeline/job/cases.h"
+#include "pipeline/job/options.h"
+#include "pipeline/job/sweep.h"
+#include "pipeline/output/case_printer.h"
+#include "pipeline/output/csv_files.h"
+#include "pipeline/sources/files/files_source.h"
+#include "pipeline/sources/passes/passes_source.h"
+#include "pipeline/sources/pypto/run_diff_source.h"
+#include "pipeline/sources/pypto/verify_source.h"
+
+namespace dumpdiff {
+namespace {
+
+// Two PyPTO runs are paired by what each tensor is, and anything else by name.
+std::unique_ptr<Source> DiffSourceOf(const JobSpec& spec) {
+  FilesRequest request{
+      {spec.golden, spec.tested}, spec.out, ReadOptionsOf(spec.dtype, spec.shape), {}, ParseLevel(spec.level)};
+  for (const std::string& text : spec.maps) request.maps.push_back(OrRefuse(NameMap::Parse(text)));
+  if (!spec.level.empty() && spec.benchmark.empty()) Refuse("--level needs --benchmark");
+  if (!spec.benchmark.empty()) request.roots.push_back(spec.benchmark);
+  std::unique_ptr<Source> runs = MakeRunDiffSource(spec.golden, spec.tested);
+  if (!runs) return MakeFilesSource(std::move(request));
+  if (!spec.benchmark.empty() || !spec.maps.empty()) {
+    Refuse("two PyPTO runs are paired by what each tensor is, and take neither --map nor --benchmark");
+  }
+  return runs;
+}
+
+}  // namespace
+
+JobPlan PlanJob(const JobSpec& spec) {
+  JobPlan plan{JobSettings::Of(spec)};
+  switch (spec.kind) {
+    case JobKind::kVerify:
+      plan.sources.push_back(
+          MakeVerifySource(OrRefuse(FindRunLayout({spec.run, spec.dump_tensor_path, spec.verify_path, spec.profile}))));
+      break;
+    case JobKind::kPasses:
+      plan.sources.push_back(MakePassesSource(
+          {spec.verify_paths.empty() ? spec.folders : spec.verify_paths, spec.passes, spec.functions}));
+      if (RuleChoice& rule = plan.settings.judging.rule; rule.name == "pypto") {
+        rule.rtol = rule.rtol.value_or(kPassTolerance);
+        rule.atol = rule.atol.value_or(kPassTolerance);
+      }
+      break;
+    case JobKind::kDiff:
+      plan.sources.push_back(DiffSourceOf(spec));
+      break;
+    case JobKind::kCases:
+      plan.sources = CaseSourcesOf(spec, plan.warnings);
+      if (spec.verbose_diff) plan.settings.judging.offenders = SIZE_MAX;
+      break;
+    case JobKind::kSweep:
+    case JobKind::kMerge:
+      break;
+  }
+  return plan;
+}
+
+Outcome RunJob(const JobSpec& spec, JobPlan plan) {
+  if (spec.kind == JobKind::kSweep) return Sweep(spec, plan.settings);
+  if (spec.kind == JobKind::kMerge) return MergeShards(spec);
+  Job job(spec, std::move(plan.settings));
+  std::vector<std::string> identities(plan.sources.size());
+  std::ranges::transform(plan.sources, identities.begin(), &Source::identity);
+  CsvFiles files(job.StagingFolder(), job.Clock());
+  CasePrinter printer(plan.sources.size(), spec.report_interval);
+  std::vector<RowSink*> sinks = {&files};
+  if (spec.kind == JobKind::kCases && !spec.quiet) sinks.push_back(&printer);
+  std::vector<RunSummary> runs = job.Compare(std::move(plan.sources), sinks);
+  files.Close();
+  Outcome outcome = job.Summarize(std::move(runs), job.VanishedRunsBesides(identities));
+  outcome.warnings.insert(outcome.warnings.end(), plan.warnings.begin(), plan.warnings.end());
+  if (spec.kind == JobKind::kCases) SaveFailureAnalyses(spec.out, outcome.runs);
+  job.Publish(outcome);
+  return outcome;
+}
+
+}  // namespace dumpdiff

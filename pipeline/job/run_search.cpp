@@ -1,0 +1,158 @@
+#include "pipeline/job/run_search.h"
+
+#include <tbb/concurrent_vector.h>
+#include <tbb/parallel_for_each.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "formats/io/folder_walk.h"
+#include "formats/pypto/dump_name.h"
+#include "formats/pypto/index_file.h"
+#include "pipeline/sources/attention/case_source.h"
+#include "pipeline/sources/pypto/verify_source.h"
+
+namespace dumpdiff {
+namespace {
+
+bool HasGoldenIndex(const RunLayout& layout) {
+  return !layout.verify_folder.empty() && PathExists(JoinPath(layout.verify_folder, kIndexFileName));
+}
+
+bool IsPartOfRun(const FoundRun& run, const std::string& name) {
+  const std::string path = JoinPath(run.path, name);
+  if (name.starts_with("verify")) return path == run.layout.verify_folder || PathExists(JoinPath(path, kIndexFileName));
+  return name.starts_with("dump_tensor") || name == "computation_graph";
+}
+
+// By name.
+std::vector<FoundRun> RunsBelowRoot(const std::string& root, const std::string& skipped) {
+  using enum FoundRun::Kind;
+  tbb::concurrent_vector<FoundRun> found;
+  WalkFolders(root, {.skipped = skipped, .parallel = true}, [&](WalkedFolder& folder) {
+    if (folder.circular) return;
+    FoundRun run{
+        .path = folder.path, .name = folder.relative.empty() ? "." : folder.relative, .layout = LayoutIn(folder.path)};
+    const bool is_pypto = !run.layout.dump_folders.empty() || HasGoldenIndex(run.layout);
+    if (is_pypto) std::erase_if(folder.subfolders, [&](const std::string& name) { return IsPartOfRun(run, name); });
+    if (!folder.listed) run.error = folder.listed.error().message;
+    run.kind = !folder.listed ? kUnreadable : is_pypto ? kPypto : kCase;
+    if (run.kind != kCase || IsCaseFolder(folder.files)) found.push_back(std::move(run));
+  });
+  std::vector<FoundRun> runs(std::make_move_iterator(found.begin()), std::make_move_iterator(found.end()));
+  std::sort(runs.begin(), runs.end(), [](const FoundRun& a, const FoundRun& b) { return a.name < b.name; });
+  return runs;
+}
+
+// Dumps that were left beside their run are no run of their own.
+void DropClaimedDumps(std::vector<FoundRun>& runs) {
+  std::set<std::string> claimed;
+  for (const FoundRun& run : runs) {
+    for (const DumpFolder& folder : run.layout.dump_folders) {
+      if (!folder.path.starts_with(JoinPath(run.path, "dump_tensor"))) claimed.insert(CanonicalPath(folder.path));
+    }
+  }
+  if (claimed.empty()) return;
+  std::erase_if(runs, [&](FoundRun& run) {
+    if (run.kind != FoundRun::Kind::kPypto) return false;
+    std::erase_if(run.layout.dump_folders, [&](const DumpFolder& folder) {
+      return folder.path.starts_with(JoinPath(run.path, "dump_tensor")) && claimed.contains(CanonicalPath(folder.path));
+    });
+    return run.layout.dump_folders.empty() && !HasGoldenIndex(run.layout);
+  });
+}
+
+// Where roots have runs of one name, those get the root's name in front, or else its whole path.
+void TellRootsApart(const std::vector<std::string>& root_of_run, std::vector<FoundRun>& runs) {
+  std::vector<std::string> own_names(runs.size());
+  std::transform(runs.begin(), runs.end(), own_names.begin(), [](const FoundRun& run) { return run.name; });
+  for (const bool whole_path : {false, true}) {
+    std::map<std::string, std::set<std::string>> roots_with;
+    for (size_t i = 0; i < runs.size(); ++i) roots_with[StableRunName(runs[i].name)].insert(root_of_run[i]);
+    for (size_t i = 0; i < runs.size(); ++i) {
+      if (roots_with[StableRunName(runs[i].name)].size() < 2) continue;
+      const std::string root = whole_path ? root_of_run[i] : BaseName(CanonicalPath(root_of_run[i]));
+      runs[i].name = own_names[i] == "." ? root : JoinPath(root, own_names[i]);
+    }
+  }
+}
+
+void StampRun(FoundRun& run) {
+  if (run.kind == FoundRun::Kind::kCase) run.stamp = StampOf(run.path);
+  if (run.kind != FoundRun::Kind::kPypto || run.layout.dump_folders.empty()) return;
+  for (const DumpFolder& folder : run.layout.dump_folders) run.stamp.Add(StampOf(folder.path));
+  for (const std::string& path :
+       {run.layout.verify_folder, run.layout.profile, run.layout.program, run.layout.task_graph}) {
+    if (!path.empty()) run.stamp.Add(StampOf(path));
+  }
+}
+
+// An unreadable folder counts, so that it is reported.
+bool HoldsDumps(const DumpFolder& folder) {
+  bool found = false;
+  return !Directory(folder.path).List([&](std::string_view name, bool) { found |= name.ends_with(kDumpExtension); }) ||
+         found;
+}
+
+}  // namespace
+
+void RequireRoots(const std::vector<std::string>& roots) {
+  for (const std::string& root : roots) {
+    if (!IsFolder(root)) Refuse("looked for runs below {}: there is no such folder", root);
+  }
+}
+
+std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& skipped) {
+  RequireRoots(roots);
+  std::vector<FoundRun> runs;
+  std::vector<std::string> root_of_run;
+  std::set<std::string> paths;
+  for (const std::string& root : roots) {
+    std::vector<FoundRun> found = RunsBelowRoot(root, skipped);
+    DropClaimedDumps(found);
+    const std::string canonical = CanonicalPath(root);
+    for (FoundRun& run : found) {
+      if (!paths.insert(run.name == "." ? canonical : JoinPath(canonical, run.name)).second) continue;  // roots overlap
+      runs.push_back(std::move(run));
+      root_of_run.push_back(root);
+    }
+  }
+  TellRootsApart(root_of_run, runs);
+  std::map<std::string, int> repeats;
+  for (FoundRun& run : runs) {
+    run.layout.name = run.name;
+    run.identity = StableRunName(run.name);
+    if (const int count = ++repeats[run.identity]; count > 1) run.identity += fmt::format("#{}", count);
+  }
+  tbb::parallel_for_each(runs, [](FoundRun& run) {
+    std::vector<DumpFolder>& folders = run.layout.dump_folders;
+    if (HasGoldenIndex(run.layout) && std::none_of(folders.begin(), folders.end(), HoldsDumps)) folders.clear();
+    StampRun(run);
+  });
+  return runs;
+}
+
+std::unique_ptr<Source> MakeRunSource(const FoundRun& run, const Baseline* baseline) {
+  std::unique_ptr<Source> source;
+  const BaselineRun* before = baseline != nullptr ? baseline->Find(run.identity) : nullptr;
+  if (run.kind == FoundRun::Kind::kUnreadable) {
+    source = MakeOneRowSource(run.name, {ObstacleKind::kDamaged, "cannot look for runs: " + run.error});
+  } else if (run.kind == FoundRun::Kind::kCase) {
+    source = MakeCaseSource(run.path, run.name);
+  } else if (!run.layout.dump_folders.empty()) {
+    source = MakeVerifySource(run.layout);
+  } else if (before != nullptr && before->had_dumps) {
+    source = MakeOneRowSource(run.name,
+                              {ObstacleKind::kDamaged,
+                               fmt::format("no dumps: {} has only goldens, but had dumps in the baseline", run.path)});
+  } else {
+    source = MakeOneRowSource(run.name, {ObstacleKind::kNoDumps, run.path + " has only goldens"});
+  }
+  source->identity = run.identity;
+  source->findings.command = {run.kind == FoundRun::Kind::kPypto ? "verify" : "sweep",
+                              run.path.starts_with('-') ? "./" + run.path : run.path};
+  return source;
+}
+
+}  // namespace dumpdiff

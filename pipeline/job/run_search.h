@@ -1,0 +1,34 @@
+// Finds the PyPTO runs and accuracy cases below some folders.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/io/file_stamp.h"
+#include "pipeline/engine/source.h"
+#include "pipeline/history/baseline.h"
+#include "pipeline/sources/pypto/run_layout.h"
+
+namespace dumpdiff {
+
+struct FoundRun {
+  enum class Kind : uint8_t { kPypto, kCase, kUnreadable };
+
+  Kind kind = Kind::kPypto;
+  std::string path;
+  std::string name;      // relative to its root
+  std::string identity;  // see Source::identity
+  RunLayout layout;
+  std::string error;  // why the folder is unreadable
+  FileStamp stamp;    // of all that is read
+};
+
+void RequireRoots(const std::vector<std::string>& roots);
+// By root and name. Nothing below the folder `skipped` is looked at. Refuses a root that is no folder.
+std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& skipped);
+
+// `baseline` may be null.
+std::unique_ptr<Source> MakeRunSource(const FoundRun& run, const Baseline* baseline);
+
+}  // namespace dumpdiff

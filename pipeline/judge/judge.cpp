@@ -1,0 +1,196 @@
+#include "pipeline/judge/judge.h"
+
+#include "compare/measure.h"
+#include "compare/symptoms/diagnose.h"
+#include "pipeline/judge/advice.h"
+#include "pipeline/judge/piece_sum.h"
+#include "pipeline/judge/rulebook.h"
+
+namespace dumpdiff {
+namespace {
+
+void Obstruct(const Obstacle& obstacle, Judgement& judgement) {
+  if (obstacle.kind == ObstacleKind::kDamaged) {
+    // Figures from damaged data mean nothing.
+    judgement = {.verdict = Verdict::kError,
+                 .dtype = judgement.dtype,
+                 .shape = judgement.shape,
+                 .rule = judgement.rule,
+                 .rule_entry = judgement.rule_entry};
+  } else {
+    judgement.verdict = obstacle.kind == ObstacleKind::kNotProduced ? Verdict::kFail : Verdict::kSkip;
+  }
+  judgement.obstacle = obstacle.kind;
+  judgement.exempt = obstacle.exempt;
+  judgement.reason = obstacle.Reason();
+}
+
+void RequireIntact(const Tensor& tensor, Judgement& judgement) {
+  if (Status intact = tensor.CheckIntact(); !intact)
+    Obstruct({ObstacleKind::kDamaged, intact.error().message}, judgement);
+}
+
+void Reject(std::string why, const Ruling& ruling, Judgement& judgement) {
+  judgement.verdict = Verdict::kFail;
+  judgement.reason = std::move(why);
+  judgement.rule = ruling.rule.name;
+  judgement.rule_entry = ruling.entry;
+  judgement.waived = ruling.waiver;
+  if (ruling.waiver.empty() && !ruling.expired_waiver.empty()) judgement.reason += "; " + ruling.expired_waiver;
+}
+
+Judgement FromStatistics(const Ruling& ruling, const Statistics& statistics) {
+  Judgement judgement{.verdict = Verdict::kPass,
+                      .compared = true,
+                      .rule = ruling.rule.name,
+                      .rule_entry = ruling.entry,
+                      .figures = statistics.Summarize()};
+  if (std::string objection = ruling.rule.Objection(statistics); !objection.empty()) {
+    Reject(std::move(objection), ruling, judgement);
+    judgement.needed_tolerance = ruling.rule.NeededTolerance(statistics);
+  }
+  return judgement;
+}
+
+}  // namespace
+
+Decision Judge::Decide(const Pair& pair) const {
+  Decision decision = pair.sum                     ? Decision{DecideSum(pair)}
+                      : pair.golden && pair.tested ? DecideTensors(pair)
+                                                   : Decision{DecideObstructed(pair)};
+  Judgement& judgement = decision.judgement;
+  if (judgement.dtype.empty()) judgement.dtype = pair.dtype;
+  if (!judgement.shape) judgement.shape = pair.shape;
+  judgement.uncovered = pair.uncovered;
+  if (!judgement.offenders.empty()) judgement.first_offender = judgement.offenders.front().flat_index;
+  return decision;
+}
+
+void Judge::Withdraw(const Obstacle& why, Judgement& judgement) {
+  judgement = {.dtype = judgement.dtype, .shape = judgement.shape};
+  Obstruct(why, judgement);
+}
+
+Ruling Judge::RulingFor(const Pair& pair, ElementType golden, ElementType tested) const {
+  RuleChoice choice = options_.rule;
+  if (choice.name == "pypto" && !pair.manner.rule_for_pypto.empty()) choice.name = pair.manner.rule_for_pypto;
+  golden = pair.manner.precision.value_or(golden);
+  tested = pair.manner.precision.value_or(tested);
+  if (options_.rules) return options_.rules->RulingFor(pair.labels.name, pair.subject, golden, tested, choice);
+  return {ResolveRule(choice, golden, tested)};
+}
+
+Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling ruling) const {
+  const StageClock::Scope comparing(clock_, Stage::kCompare);
+  const ElementTest test = ruling.rule.test;
+  Comparison comparison{std::move(ruling), Measure(golden.view, tested.view, test)};
+  Judgement judgement = FromStatistics(comparison.ruling, comparison.statistics);
+  judgement.dtype = NameOf(tested.view.type);
+  judgement.shape = tested.view.shape;
+  const StageClock::Scope explaining(clock_, Stage::kExplain);
+  const Rule& rule = comparison.ruling.rule;
+  if (options_.diagnose) judgement.diagnosis = Diagnose(golden.view, tested.view, rule, comparison.statistics);
+  if (judgement.verdict == Verdict::kFail || judgement.HasOutliers()) {
+    judgement.offenders = FirstOffenders(golden.view, tested.view, rule, comparison.statistics, options_.offenders);
+  }
+  for (const Tensor* tensor : {&golden, &tested}) RequireIntact(*tensor, judgement);
+  return {std::move(judgement), std::move(comparison)};
+}
+
+Decision Judge::DecideTensors(const Pair& pair) const {
+  const Tensor& golden = *pair.golden;
+  const Tensor& tested = *pair.tested;
+  const Manner& manner = pair.manner;
+  Ruling ruling = RulingFor(pair, golden.view.type, tested.view.type);
+  Decision decision;
+  Judgement& judgement = decision.judgement;
+  if (tested.view.shape != golden.view.shape) {
+    judgement = DecideUnequalShapes(pair, tested, ruling);
+  } else if (pair.benchmark && *pair.benchmark) {
+    decision = DecideThreeWay(pair, ruling);
+  } else if (manner.skips_empty && tested.view.Count() == 0) {
+    Obstruct({ObstacleKind::kNoValues, "the tensor is empty"}, judgement);
+  } else {
+    decision = Compare(golden, tested, std::move(ruling));
+    if (manner.advises && judgement.verdict == Verdict::kFail) {
+      judgement.reason += ValueAdvice(golden.view, tested.view, *decision.comparison, judgement.offenders);
+    }
+  }
+  if (manner.precision && tested.view.type == ElementType::kFloat32) judgement.dtype = NameOf(*manner.precision);
+  if (judgement.verdict == Verdict::kPass) judgement.reason += manner.remark_on_pass;
+  if (judgement.verdict == Verdict::kFail) judgement.reason += manner.remark_on_fail;
+  if (pair.benchmark && !*pair.benchmark) {
+    judgement.reason.append(judgement.reason.empty() ? "" : "; ").append("no benchmark tensor, so judged two-way");
+  }
+  return decision;
+}
+
+// The verdict and reason are the three-way rule's. Figures, offenders and symptom are of golden against tested.
+Decision Judge::DecideThreeWay(const Pair& pair, const Ruling& ruling) const {
+  const Tensor& benchmark = **pair.benchmark;
+  if (benchmark.view.shape != pair.golden->view.shape) return {DecideUnequalShapes(pair, benchmark, ruling)};
+  const StageClock::Scope comparing(clock_, Stage::kCompare);
+  const auto result = std::make_shared<ThreeWayResult>(
+      CompareThreeWay(pair.golden->view, benchmark.view, pair.tested->view,
+                      pair.manner.precision.value_or(pair.tested->view.type), pair.manner.level));
+  Decision decision = Compare(*pair.golden, *pair.tested, ruling);
+  Judgement& judgement = decision.judgement;
+  RequireIntact(benchmark, judgement);
+  if (judgement.verdict == Verdict::kError) return decision;
+  const bool failed = result->Status() == ThreeWayStatus::kFailed;
+  if (!failed && judgement.verdict == Verdict::kFail) {
+    // The benchmark has the same errors, so they are no symptom.
+    judgement.diagnosis = {};
+    judgement.offenders.clear();
+  }
+  judgement.verdict = Verdict::kPass;
+  judgement.reason = result->Reason();
+  judgement.waived.clear();
+  if (failed) Reject(result->Reason(), ruling, judgement);
+  judgement.rule = result->rule;
+  judgement.needed_tolerance.reset();
+  judgement.three_way = result;
+  return decision;
+}
+
+Judgement Judge::DecideObstructed(const Pair& pair) const {
+  const Obstacle& obstacle = pair.golden ? pair.tested.error() : pair.golden.error();
+  const bool describes = pair.tested && obstacle.kind != ObstacleKind::kDamaged;
+  Judgement judgement = describes ? Describe(*pair.tested) : Judgement();
+  Obstruct(obstacle, judgement);
+  if (describes) RequireIntact(*pair.tested, judgement);
+  if (obstacle.kind != ObstacleKind::kMissing || !pair.golden) return judgement;
+  const TensorView& golden = pair.golden->view;
+  judgement = {.dtype = NameOf(golden.type), .shape = golden.shape};
+  Reject("missing: the golden has no tested tensor", RulingFor(pair, golden.type, golden.type), judgement);
+  return judgement;
+}
+
+Judgement Judge::DecideUnequalShapes(const Pair& pair, const Tensor& other, const Ruling& ruling) const {
+  Judgement judgement = Describe(*pair.tested);
+  std::string reason =
+      fmt::format("shapes differ: the golden is {} and the {} is {}", ShapeText(pair.golden->view.shape),
+                  &other == &*pair.tested ? "tested tensor" : "benchmark", ShapeText(other.view.shape));
+  if (pair.manner.advises) reason += ShapeAdvice(*pair.golden, other, ruling.rule, judgement.diagnosis);
+  Reject(std::move(reason), ruling, judgement);
+  for (const Side* side : {&pair.tested, &pair.golden}) RequireIntact(**side, judgement);
+  return judgement;
+}
+
+Judgement Judge::DecideSum(const Pair& pair) const {
+  const PieceSum& sum = *pair.sum;
+  Judgement judgement = FromStatistics(RulingFor(pair, sum.golden_type, sum.tested_type), sum.statistics);
+  judgement.offenders = sum.offenders;
+  judgement.diagnosis = DiagnosisOfSum(sum, judgement.verdict == Verdict::kPass);
+  if (!sum.error.empty()) Obstruct({ObstacleKind::kDamaged, sum.error}, judgement);
+  return judgement;
+}
+
+Judgement Judge::Describe(const Tensor& tested) const {
+  const StageClock::Scope comparing(clock_, Stage::kCompare);
+  Judgement judgement{.dtype = NameOf(tested.view.type), .shape = tested.view.shape};
+  judgement.figures.emplace().tested = MeasureAlone(tested.view);
+  return judgement;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,53 @@
+// The one place where verdicts are made. It may be used from any thread.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "pipeline/model/pair.h"
+#include "pipeline/model/stage_clock.h"
+
+namespace dumpdiff {
+
+class Rulebook;
+
+struct JudgeOptions {
+  RuleChoice rule;
+  std::shared_ptr<const Rulebook> rules;  // null without a rules file
+  size_t offenders = 20;                  // listed for each wrong tensor
+  bool diagnose = true;
+};
+
+struct Decision {
+  Judgement judgement;
+  std::optional<Comparison> comparison;  // if the two tensors were measured
+};
+
+class Judge {
+ public:
+  Judge(JudgeOptions options, StageClock& clock) : options_(std::move(options)), clock_(clock) {}
+
+  // A file that changes while it is read makes an ERROR.
+  Decision Decide(const Pair& pair) const;
+  // Turns a judgement into a SKIP, when the rest of the run has shown that its pair does not belong together.
+  static void Withdraw(const Obstacle& why, Judgement& judgement);
+
+  // For a source that sums the pieces of a tensor.
+  Ruling RulingFor(const Pair& pair, ElementType golden, ElementType tested) const;
+  Decision Compare(const Tensor& golden, const Tensor& tested, Ruling ruling) const;
+  size_t MostOffenders() const { return options_.offenders; }
+
+ private:
+  Decision DecideTensors(const Pair& pair) const;
+  Decision DecideThreeWay(const Pair& pair, const Ruling& ruling) const;
+  Judgement DecideObstructed(const Pair& pair) const;
+  Judgement DecideUnequalShapes(const Pair& pair, const Tensor& other, const Ruling& ruling) const;
+  Judgement DecideSum(const Pair& pair) const;
+  // Only the statistics of a tensor that is not compared.
+  Judgement Describe(const Tensor& tested) const;
+
+  JudgeOptions options_;
+  StageClock& clock_;
+};
+
+}  // namespace dumpdiff

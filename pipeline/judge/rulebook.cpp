@@ -1,0 +1,100 @@
+#include "pipeline/judge/rulebook.h"
+
+#include <algorithm>
+
+#include "formats/text/strings.h"
+
+namespace dumpdiff {
+namespace {
+
+bool AnyGlobMatches(const std::vector<std::string>& globs, std::string_view text) {
+  return !text.empty() && std::any_of(globs.begin(), globs.end(),
+                                      [&](const std::string& glob) { return MatchesGlob(glob, std::string(text)); });
+}
+
+// Reading first keeps the cores from fighting over the flag.
+void MarkUsed(std::atomic<bool>& used) {
+  if (!used.load(std::memory_order_relaxed)) used = true;
+}
+
+}  // namespace
+
+RuleChoice Overlay(const RuleChoice& entry, const RuleChoice& base) {
+  // The command line's tolerances were meant for its own rule.
+  const bool same_rule = entry.name.empty() || entry.name == base.name;
+  RuleChoice choice = same_rule ? base : RuleChoice{.name = entry.name, .equal_nan = base.equal_nan};
+  for (const auto figure : {&RuleChoice::rtol, &RuleChoice::atol, &RuleChoice::ulp}) {
+    if (entry.*figure) choice.*figure = entry.*figure;
+  }
+  for (const auto match : {&RuleChoice::equal_inf, &RuleChoice::equal_nan}) {
+    if (entry.*match) choice.*match = entry.*match;
+  }
+  return choice;
+}
+
+bool Selector::Matches(std::string_view name, const Subject& subject, ElementType type) const {
+  return (types.empty() || std::find(types.begin(), types.end(), type) != types.end()) &&
+         (kernels.empty() || std::find(kernels.begin(), kernels.end(), subject.kernel) != kernels.end()) &&
+         (names.empty() || AnyGlobMatches(names, name)) &&
+         (symbols.empty() || AnyGlobMatches(symbols, subject.symbol)) &&
+         (opcodes.empty() || AnyGlobMatches(opcodes, subject.opcodes[0]) ||
+          AnyGlobMatches(opcodes, subject.opcodes[1]));
+}
+
+Rulebook::Rulebook(std::string_view text, std::vector<RuleEntry> entries, std::vector<Waiver> waivers)
+    : entries_(std::move(entries)),
+      waivers_(std::move(waivers)),
+      entry_used_(entries_.size()),
+      waiver_used_(waivers_.size()),
+      fingerprint_(StableHash(text)) {
+  for (const Waiver& waiver : waivers_) fingerprint_ += waiver.expired ? 1 : 0;
+}
+
+Ruling Rulebook::RulingFor(std::string_view name, const Subject& subject, ElementType golden, ElementType tested,
+                           const RuleChoice& otherwise) const {
+  const auto entry = std::find_if(entries_.begin(), entries_.end(),
+                                  [&](const RuleEntry& each) { return each.selector.Matches(name, subject, tested); });
+  Ruling ruling{ResolveRule(entry == entries_.end() ? otherwise : Overlay(entry->choice, otherwise), golden, tested)};
+  if (entry != entries_.end()) {
+    ruling.entry = entry->id;
+    MarkUsed(entry_used_[entry - entries_.begin()]);
+  }
+  for (size_t i = 0; i < waivers_.size(); ++i) {
+    const Waiver& waiver = waivers_[i];
+    if (!waiver.selector.Matches(name, subject, tested)) continue;
+    MarkUsed(waiver_used_[i]);
+    if (waiver.expired) {
+      ruling.expired_waiver = fmt::format("its waiver ({}) expired on {}", waiver.place, waiver.last_day);
+    } else if (ruling.waiver.empty()) {
+      ruling.waiver = waiver.reason;
+    }
+  }
+  return ruling;
+}
+
+std::vector<std::string> Rulebook::Unused() const {
+  std::vector<std::string> warnings;
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    const RuleEntry& entry = entries_[i];
+    if (entry_used_[i]) continue;
+    warnings.push_back(fmt::format("{}: the rule entry {}matched nothing{}", entry.place,
+                                   entry.id == entry.place ? "" : fmt::format("'{}' ", entry.id),
+                                   i == 0 ? "" : " that an earlier entry did not"));
+  }
+  for (size_t i = 0; i < waivers_.size(); ++i) {
+    if (waiver_used_[i]) continue;
+    warnings.push_back(fmt::format("{}: the waiver '{}' matched nothing", waivers_[i].place, waivers_[i].reason));
+  }
+  return warnings;
+}
+
+std::vector<std::string> Rulebook::Expired() const {
+  std::vector<std::string> warnings;
+  for (const Waiver& waiver : waivers_) {
+    if (!waiver.expired) continue;
+    warnings.push_back(fmt::format("{}: the waiver '{}' expired on {}", waiver.place, waiver.reason, waiver.last_day));
+  }
+  return warnings;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,47 @@
+#include "pipeline/model/keys.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/io/directory.h"
+#include "formats/text/strings.h"
+
+namespace dumpdiff {
+
+std::string StableRunName(std::string_view run) {
+  std::string stable;
+  while (!run.empty()) {
+    const std::string part(TakeUntil('/', run));
+    if (part != "." && !MatchesGlob("output_[0-9]*_[0-9]*_*", part)) stable = JoinPath(stable, part);
+  }
+  std::replace(stable.begin(), stable.end(), '|', '!');  // '|' ends the run's part of a key
+  return stable;
+}
+
+void RunKeys::Number(std::string& key) {
+  const uint32_t count = ++repeats_[std::hash<std::string>()(key)];
+  if (count > 1) key.append("#").append(std::to_string(count));
+}
+
+std::vector<Pairing> PairByKey(std::span<const std::string_view> golden, std::span<const std::string_view> tested) {
+  // For each key, a linked list of the tested tensors not yet paired.
+  std::unordered_map<std::string_view, std::optional<uint32_t>> first(tested.size());
+  std::vector<std::optional<uint32_t>> next(tested.size());
+  for (uint32_t i = tested.size(); i-- > 0;) next[i] = std::exchange(first[tested[i]], i);
+  std::vector<Pairing> pairs;
+  std::vector<bool> taken(tested.size());
+  for (uint32_t i = 0; i < golden.size(); ++i) {
+    const auto found = first.find(golden[i]);
+    const std::optional<uint32_t> partner = found == first.end() ? std::nullopt : found->second;
+    pairs.push_back({i, partner});
+    if (!partner) continue;
+    taken[*partner] = true;
+    found->second = next[*partner];
+  }
+  for (uint32_t i = 0; i < tested.size(); ++i) {
+    if (!taken[i]) pairs.push_back({std::nullopt, i});
+  }
+  return pairs;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,94 @@
+// What a source hands to the judge. A verdict depends on nothing else.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "compare/rules/rule.h"
+#include "formats/core/tensor_view.h"
+#include "pipeline/model/row.h"
+
+namespace dumpdiff {
+
+using Side = tl::expected<Tensor, Obstacle>;
+
+struct TensorPair {
+  Tensor golden;
+  Tensor tested;
+};
+
+// The part of a tensor that one item wrote.
+struct Piece {
+  size_t item;
+  Box box;
+};
+
+// The comparison of disjoint pieces of a tensor that is never built.
+struct PieceSum {
+  struct WrongPiece {
+    size_t item;
+    Shape tile_offset;
+    Diagnosis diagnosis;
+  };
+
+  ElementType golden_type{};
+  ElementType tested_type{};
+  Statistics statistics;
+  std::vector<Offender> offenders;  // the first, at flat indices in the whole
+  std::vector<WrongPiece> wrong_pieces;
+  std::string error;
+};
+
+// What a rules file can know of a tensor, besides its name and type.
+struct Subject {
+  std::string_view symbol;
+  std::array<std::string_view, 2> opcodes;  // of the copy, and of the operation whose result it copies
+  std::optional<uint64_t> kernel;
+};
+
+// Where the commands differ in how they judge.
+struct Manner {
+  std::string_view rule_for_pypto;       // stands in for that rule, which is meant for dumps
+  std::optional<ElementType> precision;  // sets the limits, where the files hold a wider type
+  std::optional<Level> level;            // of a three-way comparison; without one, the harness's rule
+  bool skips_empty = false;              // else two empty tensors pass
+  bool advises = false;             // a failure names its first element, and the tolerance or shape that would pass
+  std::string_view remark_on_pass;  // these two are appended to the reason
+  std::string_view remark_on_fail;
+};
+
+struct Pair {
+  Labels labels;
+  // If the golden has an obstacle, that decides, and a tested tensor is only described.
+  Side golden = tl::unexpected(Obstacle());
+  Side tested = tl::unexpected(Obstacle());
+  std::optional<Side> benchmark;        // for a three-way comparison
+  std::shared_ptr<const PieceSum> sum;  // instead of the sides
+  Subject subject;
+  Manner manner;
+  // What is known of the tested side without reading it.
+  std::string_view dtype;
+  std::optional<Shape> shape;
+  std::optional<int64_t> uncovered;
+
+  // A pair with nothing to read, whose key is its name unless one is given.
+  static Pair Obstructed(std::string name, Obstacle obstacle, std::optional<std::string> key = std::nullopt) {
+    return {{.name = name, .key = key.value_or(name)}, tl::unexpected(std::move(obstacle))};
+  }
+};
+
+// The rule for one tensor and where it came from.
+struct Ruling {
+  Rule rule;
+  std::string entry;
+  std::string waiver;          // the reason, if a failure is to be waived
+  std::string expired_waiver;  // in words
+};
+
+// What a judgement was made from.
+struct Comparison {
+  Ruling ruling;
+  Statistics statistics;
+};
+
+}  // namespace dumpdiff

@@ -1,0 +1,45 @@
+// Where the rows of a job go. The engine knows no output format.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "pipeline/model/run_summary.h"
+
+namespace dumpdiff {
+
+// Finished rows of one run.
+struct Page {
+  std::vector<Row> rows;
+  std::string details;  // see RowSink::AddDetails
+};
+
+using EncodedPage = std::array<std::string, 2>;  // its rows and its details
+
+struct Progress {
+  size_t runs_done = 0;
+  size_t runs = 0;
+  size_t items_done = 0;  // of the run at hand
+  size_t items = 0;
+  std::string_view unit = "runs";
+};
+
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+
+  // These three are called on any thread. A wrong row may wait long for its cause, so its offenders are turned into
+  // text at once.
+  virtual void AddDetails(std::string_view /*run*/, const Row& /*row*/, std::string& /*details*/) const {}
+  // For each finished row, in the order of its run.
+  virtual void Note(const Row& /*row*/, Digest& /*digest*/) const {}
+  virtual EncodedPage Encode(std::string_view /*run*/, const Page& /*page*/) const { return {}; }
+
+  // These three are called in order, by one thread at a time.
+  virtual void Write(const EncodedPage& /*page*/) {}
+  virtual void Show(const Progress& /*progress*/) {}
+  virtual void EndRun(RunSummary& /*run*/) {}
+};
+
+}  // namespace dumpdiff

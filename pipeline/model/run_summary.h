@@ -1,0 +1,85 @@
+// What is kept of a run once its rows are written. The reports are made from these alone.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "pipeline/model/cause.h"
+#include "pipeline/model/changes.h"
+#include "pipeline/model/findings.h"
+
+namespace dumpdiff {
+
+struct Counts {
+  int64_t pass = 0;
+  int64_t fail = 0;  // waived ones included
+  int64_t skip = 0;
+  int64_t error = 0;
+  int64_t missing = 0;  // goldens that no dump answers
+  int64_t suspect = 0;
+  int64_t waived = 0;
+  int64_t uncovered = 0;      // rows with elements that no tile covers
+  int64_t newly_failing = 0;  // see RowChange
+  int64_t exempt = 0;         // of the skips; see Obstacle
+
+  void Add(const Counts& other);
+  void Add(const Row& row);
+  int64_t Compared() const { return pass + fail; }
+  // The share of rows and missing goldens that was compared.
+  double Coverage() const;
+};
+
+// A row in brief, as printable text.
+struct RowBrief {
+  std::string name;
+  std::string reason;
+
+  static RowBrief Of(const Row& row);
+  // Appends it if the list is still short.
+  void KeepAmongFirst(std::vector<RowBrief>& first) const;
+};
+
+// The rows of one kernel; where there are no kernels, of one tensor.
+struct RowGroup {
+  std::string opcode;
+  Counts counts;
+  std::vector<std::string> causes;  // their ids
+  RowBrief example;                 // its first error, else its first failure, else its first skip
+};
+
+// By the engine.
+struct Tally {
+  Counts counts;
+  std::map<std::string, int64_t> skips;  // by the name of their obstacle
+  std::vector<RowBrief> first_errors;
+  std::vector<std::pair<std::string, ThreeWayResult>> three_way;  // by the row's name
+  uint64_t bytes_read = 0;
+
+  void Add(const Row& row);
+};
+
+// What the reports keep of the rows.
+struct Digest {
+  std::vector<RowBrief> first_failures;    // of those without a cause
+  std::vector<RowBrief> first_changes;     // new failures without a cause, and rows that drifted
+  std::map<std::string, RowGroup> groups;  // by title
+  // For the page, some rows as lines of cells with tabs between them: errors, origins and news; other wrong rows; skips
+  // and other changes; the rest.
+  std::array<std::vector<std::string>, 4> page_lines;
+  int64_t rows = 0;
+};
+
+struct RunSummary : Findings, Tally, Digest {
+  std::vector<Cause> causes;  // earliest first
+  Changes changes;
+};
+
+// Those of all runs, with causes of one id and the same source lines joined.
+std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs);
+Counts TotalCounts(const std::vector<RunSummary>& runs);
+std::map<std::string, int64_t> TotalSkips(const std::vector<RunSummary>& runs);
+uint64_t TotalBytesRead(const std::vector<RunSummary>& runs);
+
+}  // namespace dumpdiff

@@ -1,0 +1,46 @@
+// The columns of results.csv and mismatches.csv. Their names and order are stored, so new ones go at the end.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "pipeline/model/row.h"
+
+namespace dumpdiff {
+
+class CsvWriter;
+
+enum class CellType : uint8_t { kText, kInteger, kFloat, kFlag };
+
+struct ResultColumn {
+  std::string_view name;
+  CellType type;
+  void (*write)(CsvWriter& csv, const Row& row);  // null for the first, which is the run's name
+};
+
+std::span<const ResultColumn> ResultColumns();
+
+// Those that a baseline is read from.
+namespace column {
+inline constexpr std::string_view kKind = "kind";
+inline constexpr std::string_view kVerdict = "verdict";
+inline constexpr std::string_view kInformational = "informational";
+inline constexpr std::string_view kWaived = "waived";
+inline constexpr std::string_view kMae = "mae";
+inline constexpr std::string_view kExecStart = "exec_start";
+inline constexpr std::string_view kExecEnd = "exec_end";
+inline constexpr std::string_view kSuspect = "suspect";
+inline constexpr std::string_view kKey = "key";
+inline constexpr std::string_view kFailingSince = "failing_since";
+}  // namespace column
+
+std::string ResultHeaderLine();
+std::string ResultLines(std::string_view run, std::span<const Row> rows);
+
+inline constexpr std::string_view kMismatchHeaderLine =
+    "run,device,name,index,coordinates,golden,tested,error,tolerance\n";
+// A line for each offender of a wrong row.
+std::string MismatchLines(std::string_view run, const Row& row);
+
+}  // namespace dumpdiff

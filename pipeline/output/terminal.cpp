@@ -1,0 +1,158 @@
+#include "pipeline/output/terminal.h"
+
+#include <fmt/core.h>
+
+#include "formats/text/strings.h"
+#include "pipeline/output/findings_text.h"
+
+namespace dumpdiff {
+namespace {
+
+constexpr size_t kRowsListed = 5;
+constexpr size_t kCausesListed = 8;
+constexpr size_t kWarningsListed = 20;
+
+// Text from the inputs must not reach the terminal as control codes.
+template <typename... Args>
+void AddLine(std::string& text, fmt::format_string<Args...> format, Args&&... args) {
+  text.append(Printable(fmt::format(format, std::forward<Args>(args)...))) += '\n';
+}
+
+void AddInputs(std::string& text, const Outcome& outcome) {
+  if (outcome.runs.size() != 1) return AddLine(text, "{} runs", Grouped(std::ssize(outcome.runs)));
+  for (const ChosenInput& input : outcome.runs.front().inputs) AddLine(text, "{:9}{}", input.what + ':', input.path);
+}
+
+void AddChanges(std::string& text, const Outcome& outcome) {
+  if (outcome.baseline.empty()) return;
+  text += '\n';
+  AddLine(text, "Since {}: {}", outcome.baseline, ChangeCountsText(outcome.changes));
+  for (const std::string& line : ChangeDetails(outcome, kRowsListed)) AddLine(text, "  {}", line);
+}
+
+void AddCause(std::string& text, const Outcome& outcome, size_t number, const Cause& cause, bool close_up) {
+  AddLine(text, "{:>2}. {}: {}", number, HeadlineOf(cause), CauseCountsText(cause, !outcome.baseline.empty()));
+  if (const std::string kernel = KernelText(cause); !kernel.empty()) AddLine(text, "    {}", kernel);
+  for (const std::string& trait : cause.traits) AddLine(text, "    {}", trait);
+  AddLine(text, "    {}{}: {}", outcome.runs.size() > 1 ? cause.run + ", " : "",
+          cause.place.empty() ? cause.first : cause.place, cause.detail);
+  if (!close_up) return AddLine(text, "    {}", cause.command);
+  AddLine(text, "    {}", cause.first);
+  if (!cause.portrait.worst.empty())
+    AddLine(text, "    {:16}{:>16}{:>16}{:>12}", "worst elements", "golden", "tested", "error");
+  for (const WorstElement& worst : cause.portrait.worst) {
+    AddLine(text, "    {:16}{:>16}{:>16}{:>12}", worst.coordinates, worst.golden, worst.tested, worst.error);
+  }
+}
+
+// Returns how many it listed.
+size_t AddCausesOfLine(std::string& text, const Outcome& outcome, size_t number,
+                       const std::vector<const Cause*>& causes, bool close_up) {
+  AddCause(text, outcome, number, *causes.front(), close_up);
+  const size_t listed = std::min(causes.size(), kCausesListed);
+  for (const Cause* cause : std::span(causes).first(listed).subspan(1)) {
+    const bool has_kernel = !cause->func_hash.empty() || cause->traits.empty();
+    AddLine(text, "    at the same line, {}{}: {}", FaultTextOf(*cause), has_kernel ? "" : " " + cause->traits.front(),
+            CauseCountsText(*cause, !outcome.baseline.empty()));
+  }
+  return listed;
+}
+
+void AddCauses(std::string& text, const Outcome& outcome, bool close_up) {
+  const std::vector<std::vector<const Cause*>> groups = NewsFirstByLine(outcome.causes);
+  if (groups.empty()) return;
+  text += '\n';
+  AddLine(text, "{}{}{}:", Counted(std::ssize(outcome.causes), "cause"),
+          groups.size() == outcome.causes.size() ? "" : " in " + Counted(std::ssize(groups), "place"),
+          groups.size() == 1         ? ""
+          : outcome.baseline.empty() ? ", earliest first"
+                                     : ", new ones first");
+  size_t unlisted = outcome.causes.size();
+  for (size_t i = 0; i < std::min(groups.size(), kCausesListed); ++i) {
+    unlisted -= AddCausesOfLine(text, outcome, i + 1, groups[i], close_up);
+  }
+  if (unlisted > 0) AddLine(text, "    and {} more in report.html", unlisted);
+}
+
+void AddFirstFailures(std::string& text, const Outcome& outcome) {
+  size_t listed = 0;
+  for (const RunSummary& run : outcome.runs) {
+    for (const RowBrief& row : run.first_failures) {
+      if (listed == kRowsListed) return;
+      if (listed++ == 0) text += outcome.causes.empty() ? "\nFirst failures:\n" : "\nFirst other failures:\n";
+      AddLine(text, "  {}: {}", QualifiedName(run, row.name), row.reason);
+    }
+  }
+}
+
+void AddCounts(std::string& text, const Outcome& outcome) {
+  const Counts counts = TotalCounts(outcome.runs);
+  text += '\n';
+  AddLine(text, "{}: {}", StatusWord(outcome.status), CountsText(counts));
+  if (outcome.status.only_strict) AddLine(text, "  {}", outcome.status.why);
+  if (outcome.status.code == kExitPassed && counts.fail > counts.waived) AddLine(text, "  no failure is new");
+  for (const auto& [reason, count] : TotalSkips(outcome.runs))
+    AddLine(text, "  {} skipped: {}", Grouped(count), reason);
+}
+
+}  // namespace
+
+std::string TerminalSummary(const Outcome& outcome, const std::string& out_folder, bool close_up) {
+  std::string text;
+  AddInputs(text, outcome);
+  for (const RunSummary& run : outcome.runs) {
+    for (const std::string& note : run.notes) AddLine(text, "{}", QualifiedName(run, note));
+  }
+  AddChanges(text, outcome);
+  AddCauses(text, outcome, close_up);
+  AddFirstFailures(text, outcome);
+  AddCounts(text, outcome);
+  if (outcome.timing.runs_resumed > 0)
+    AddLine(text, "Resumed: {} not compared again", Counted(outcome.timing.runs_resumed, "finished run"));
+  const auto bytes = static_cast<double>(TotalBytesRead(outcome.runs));
+  if (bytes == 0) return text + Printable("Results are in " + out_folder) + '\n';
+  const std::string size = bytes < 1e8 ? fmt::format("{:.1f} MB", bytes / 1e6) : fmt::format("{:.2f} GB", bytes / 1e9);
+  AddLine(text, "Read {} in {:.2f} s ({:.2f} GB/s). Results are in {}", size, outcome.timing.seconds,
+          bytes / 1e9 / outcome.timing.seconds, out_folder);
+  return text;
+}
+
+std::string TerminalComplaints(const Outcome& outcome) {
+  std::string text;
+  size_t warnings = 0;
+  int64_t errors = 0;
+  for (const std::string& warning : outcome.warnings) AddLine(text, "dumpdiff: warning: {}", warning);
+  for (const RunSummary& run : outcome.runs) {
+    for (const std::string& warning : run.warnings) {
+      if (warnings++ < kWarningsListed) AddLine(text, "dumpdiff: warning: {}", warning);
+    }
+    for (const RowBrief& row : run.first_errors) {
+      if (errors == kRowsListed) break;
+      ++errors;
+      const bool names_itself = row.reason.find(row.name) != std::string::npos;
+      AddLine(text, "dumpdiff: error: {}{}", names_itself ? "" : QualifiedName(run, row.name) + ": ", row.reason);
+    }
+  }
+  if (warnings > kWarningsListed)
+    AddLine(text, "dumpdiff: {} more warnings in summary.json", warnings - kWarningsListed);
+  const int64_t more_errors = TotalCounts(outcome.runs).error - errors;
+  if (more_errors > 0) AddLine(text, "dumpdiff: {} more errors in results.csv.zst", Grouped(more_errors));
+  if (outcome.status.code == kExitTrouble) AddLine(text, "dumpdiff: {}", outcome.status.why);
+  return text;
+}
+
+std::string StageTable(const Timing& timing) {
+  std::string text = fmt::format("\n{:14}{:>9}{:>8}\n", "stage", "seconds", "of CPU");
+  const auto add_stage = [&](std::string_view name, double seconds, std::string_view note) {
+    AddLine(text, "{:14}{:9.4f}{:7.1f}%{}", name, seconds, 100 * seconds / timing.cpu_seconds, note);
+  };
+  for (const StageTime& stage : timing.stages) {
+    add_stage(stage.name, stage.seconds, stage.serial ? "  one thread" : "");
+  }
+  add_stage("one thread", timing.OneThreadSeconds(), "  all such stages");
+  AddLine(text, "{:.3f} s of CPU time in {:.3f} s on {} threads, {}", timing.cpu_seconds, timing.seconds,
+          timing.threads, timing.simd_target);
+  return text;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,55 @@
+// Reads the files of one case: its parameters, and tensors by their names without the extension.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/io/input_file.h"
+#include "pipeline/sources/attention/case_parameters.h"
+
+namespace dumpdiff {
+
+// "npu_out" for "npu_out.txt"; empty if the extension is not one of a tensor file.
+std::string_view TensorStem(std::string_view file_name);
+
+struct CaseTensor {
+  Tensor tensor;
+  bool from_text = false;  // which does not record a type
+};
+
+class CaseFolder {
+ public:
+  // `defaults` fill in the type and layout where case.json does not state them.
+  static Result<CaseFolder> Open(const std::string& path, const CaseParameters& defaults, const IoPolicy& io);
+
+  const std::string& Path() const { return path_; }
+  const CaseParameters& Parameters() const { return parameters_; }
+  bool HasCaseFile() const { return has_case_file_; }
+  bool Has(const std::string& stem) const { return files_.contains(stem); }
+  bool HasInputs() const { return Has("q") && Has("k") && Has("v"); }
+  uint64_t BytesRead() const { return bytes_read_; }
+
+  // Reads `stem` from another file.
+  void Replace(const std::string& stem, const std::string& path) { files_[stem] = {path}; }
+  // Fails with `not_found` if there is no such file.
+  Result<CaseTensor> Load(const std::string& stem);
+  // From q, k and v.
+  Result<AttentionResult> ComputeGolden();
+
+ private:
+  std::optional<Shape> StatedShapeOf(const std::string& stem) const;
+
+  std::string path_;
+  IoPolicy io_;
+  CaseParameters parameters_;
+  bool has_case_file_ = false;
+  std::map<std::string, std::vector<std::string>> files_;
+  uint64_t bytes_read_ = 0;
+};
+
+// The type that an output was computed in, where no parameter says. Text and .npy files hold bfloat16 as float32.
+ElementType ApparentPrecision(const CaseTensor& output);
+
+}  // namespace dumpdiff

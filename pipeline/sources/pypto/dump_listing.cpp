@@ -1,0 +1,73 @@
+#include "pipeline/sources/pypto/dump_listing.h"
+
+#include <tbb/parallel_for.h>
+#include <tbb/parallel_sort.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace dumpdiff {
+
+Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, StageClock& clock) {
+  const StageClock::Scope reading(clock, Stage::kList);
+  DumpListing listing;
+  for (const DumpFolder& folder : folders) {
+    const size_t before = listing.dumps_.size();
+    const auto number = static_cast<uint32_t>(listing.directories_.size());
+    const Status listed = Directory(folder.path).List([&](std::string_view name, bool /*is_folder*/) {
+      if (name.ends_with(kDumpExtension)) listing.dumps_.push_back({.name = std::string(name), .folder = number});
+    });
+    if (!listed) return Forward("cannot list the dumps", listed);
+    const size_t found = listing.dumps_.size() - before;
+    if (found == 0) continue;
+    listing.directories_.push_back(found >= kFilesWorthADescriptor ? Directory::Held(folder.path)
+                                                                   : Directory(folder.path));
+    listing.devices_.push_back(folder.device);
+  }
+  if (listing.dumps_.empty()) {
+    return Fail("no dumps: looked for *{} in {}{}", kDumpExtension, folders.empty() ? "" : folders.front().path,
+                folders.size() > 1 ? fmt::format(" and {} more folders", folders.size() - 1) : "");
+  }
+  return listing;
+}
+
+void DumpListing::GroupByCallop(StageClock& clock) {
+  const StageClock::Scope sorting(clock, Stage::kSortNames);
+  constexpr size_t kNamesInATask = 1024;
+  tbb::parallel_for(tbb::blocked_range(dumps_.begin(), dumps_.end(), kNamesInATask), [](const auto& dumps) {
+    for (ListedDump& dump : dumps) {
+      const std::optional<DumpName> parsed = ParseDumpName(dump.name);
+      dump.parsed = parsed.value_or(DumpName{});
+      dump.on_pattern = parsed.has_value();
+    }
+  });
+  const auto group = [&](const ListedDump& dump) {
+    return std::tie(devices_[dump.folder], dump.on_pattern, dump.parsed.callop);
+  };
+  tbb::parallel_sort(dumps_.begin(), dumps_.end(), [&](const ListedDump& a, const ListedDump& b) {
+    if (group(a) != group(b)) return group(a) < group(b);
+    return std::tie(a.parsed.time_stamp, a.parsed.operand, a.name, a.folder) <
+           std::tie(b.parsed.time_stamp, b.parsed.operand, b.name, b.folder);
+  });
+  dumps_.shrink_to_fit();
+  for (size_t item = 0; item < dumps_.size(); ++item) {
+    if (item == 0 || group(dumps_[item]) != group(dumps_[item - 1])) group_starts_.push_back(item);
+  }
+  group_starts_.push_back(dumps_.size());
+}
+
+size_t DumpListing::GroupOf(size_t item) const {
+  return std::upper_bound(group_starts_.begin(), group_starts_.end(), item) - group_starts_.begin() - 1;
+}
+
+uint64_t DumpListing::MeanFileSize() const {
+  const size_t samples = std::min<size_t>(dumps_.size(), 7);
+  uint64_t total = 0;
+  for (size_t sample = 0; sample < samples; ++sample) {
+    const size_t item = sample * dumps_.size() / samples;
+    total += DirectoryOf(item).SizeOf(dumps_[item].name).value_or(0);
+  }
+  return total / std::max<size_t>(samples, 1);
+}
+
+}  // namespace dumpdiff

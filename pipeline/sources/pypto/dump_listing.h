@@ -1,0 +1,56 @@
+// The dumps of a run, grouped by device and call-op magic and in order of time, all known from their names alone.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/io/directory.h"
+#include "formats/pypto/dump_name.h"
+#include "pipeline/model/stage_clock.h"
+#include "pipeline/sources/pypto/run_layout.h"
+
+namespace dumpdiff {
+
+// A folder with fewer files than this is not worth a descriptor, of which a sweep may have few.
+inline constexpr size_t kFilesWorthADescriptor = 2048;
+
+struct ListedDump {
+  std::string name;
+  DumpName parsed;
+  uint32_t folder = 0;
+  bool on_pattern = true;
+};
+
+class DumpListing {
+ public:
+  // Fails if a folder cannot be listed or none holds a .tdump file.
+  static Result<DumpListing> List(const std::vector<DumpFolder>& folders, StageClock& clock);
+  // Numbers the dumps. Nothing below may be used before.
+  void GroupByCallop(StageClock& clock);
+
+  size_t Size() const { return dumps_.size(); }
+  const ListedDump& operator[](size_t item) const { return dumps_[item]; }
+  const Directory& DirectoryOf(size_t item) const { return directories_[dumps_[item].folder]; }
+  std::optional<int64_t> DeviceOf(size_t item) const { return devices_[dumps_[item].folder]; }
+  // The folders that hold dumps.
+  const std::vector<Directory>& Directories() const { return directories_; }
+
+  // A group is the dumps of one call-op on one device.
+  size_t GroupCount() const { return group_starts_.size() - 1; }
+  size_t GroupOf(size_t item) const;
+  size_t GroupBegin(size_t group) const { return group_starts_[group]; }
+  size_t GroupEnd(size_t group) const { return group_starts_[group + 1]; }
+
+  // From a few samples.
+  uint64_t MeanFileSize() const;
+
+ private:
+  std::vector<Directory> directories_;
+  std::vector<std::optional<int64_t>> devices_;
+  std::vector<ListedDump> dumps_;
+  std::vector<size_t> group_starts_;
+};
+
+}  // namespace dumpdiff

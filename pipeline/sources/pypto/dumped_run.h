@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "pipeline/sources/pypto/merged_tensors.h"
+
+namespace dumpdiff {
+
+// A run once all its dumps are compared. Its items are the dumps and then the merged tensors.
+struct DumpedRun {
+  RunInputs inputs;
+  std::vector<TileRecord> records;
+  std::vector<MergedTensor> merged;
+
+  size_t Items() const { return records.size() + merged.size(); }
+  size_t ItemOf(const MergedTensor& tensor) const { return records.size() + (&tensor - merged.data()); }
+  const MergedTensor& MergedAt(size_t item) const { return merged[item - records.size()]; }
+};
+
+}  // namespace dumpdiff

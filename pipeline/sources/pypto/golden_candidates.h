@@ -1,0 +1,76 @@
+// The goldens that fit a dump's header.
+//
+// A golden fits if it has the dump's place, and its loop values: the same ones if any has them, else ones that agree
+// on the shared names, else ones that share no name. The place is looked for in three ways, one after the other:
+//
+//   1. Among the copies that name the caller's raw tensor: by call-op, raw magic, direction and offset.
+//   2. Among the other operations of the call that may touch an operand. program.json says which of them does.
+//      Without it, only one may have the dump's direction, offset and rank.
+//   3. Where the interpreter gave up, among the copies of an earlier pass that program.json puts into this call.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "formats/pypto/dump_header.h"
+#include "pipeline/sources/pypto/call_site.h"
+#include "pipeline/sources/pypto/golden_catalog.h"
+#include "pipeline/sources/pypto/loop_lookup.h"
+#include "pipeline/sources/pypto/optional_input.h"
+
+namespace dumpdiff {
+
+using Goldens = std::vector<const Golden*>;
+
+// Why a dump has no golden.
+enum class Absence : uint8_t { kNotInIndex, kUntouched, kInterpreterGaveUp, kSeveralOperations, kSeveralIterations };
+
+struct Candidates {
+  Goldens goldens;        // in order of execution
+  bool by_loops = false;  // whether loop values narrowed them down
+  Absence absence = Absence::kNotInIndex;
+};
+
+// It may be used from many threads.
+class GoldenCandidates {
+ public:
+  GoldenCandidates(const GoldenCatalog& catalog, const OptionalInput<Program>& program);
+
+  Candidates For(const DumpHeader& header, Operand operand) const;
+  // The first way alone.
+  Candidates PlacedFor(const DumpHeader& header, bool is_output) const;
+
+  // Whether the same call copies to the same place again later.
+  bool IsOverwrittenLater(const Golden& golden) const { return overwritten_later_[catalog_.NumberOf(golden)]; }
+
+ private:
+  struct Entry {
+    uint64_t place;  // a hash
+    uint32_t loops;
+    const Golden* golden;
+  };
+  using Fits = std::function<bool(const Golden&)>;
+  using CallOfPath = std::pair<int32_t, uint32_t>;
+
+  Candidates Gather(uint64_t place, const DumpHeader& header, const Fits& fits) const;
+  Candidates ByProgram(const DumpHeader& header, Operand operand, const CallSite& site,
+                       const ProgramOperations& touching) const;
+  Candidates ByLikeness(const DumpHeader& header, bool is_output) const;
+  Candidates FromEarlierPass(const DumpHeader& header, Operand operand, const CallSite& site) const;
+  const CallSite* SiteOf(const Program& program, const DumpHeader& header) const;
+  bool InterpreterGaveUpAt(const DumpHeader& header, const CallSite* site) const;
+
+  const GoldenCatalog& catalog_;
+  const OptionalInput<Program>& program_;
+  LoopLookup loop_lookup_;
+  std::vector<Entry> entries_;  // by place, loops and number
+  std::vector<bool> overwritten_later_;
+  std::map<uint64_t, std::set<CallOfPath>> loose_callers_;  // by the leaf's hash
+  std::set<std::pair<int32_t, int32_t>> raw_magics_of_paths_;
+  mutable std::mutex sites_mutex_;
+  mutable std::map<CallName, std::optional<CallSite>> sites_;
+};
+
+}  // namespace dumpdiff

@@ -1,0 +1,131 @@
+#include "pipeline/sources/pypto/run_pictures.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace dumpdiff {
+namespace {
+
+constexpr size_t kMostTilesMapped = 4000;
+constexpr size_t kMostTasksShown = 20000;
+
+Mark MarkOf(const DumpedRun& run, const Tracing& tracing, size_t item) {
+  if (const Role role = tracing.RoleOf(item); role != Role::kNone)
+    return role == Role::kInherited ? Mark::kInherited : Mark::kOrigin;
+  return run.records[item].state <= ValueState::kNotCompared ? Mark::kNotCompared : Mark::kRight;
+}
+
+// Cuts the list to `limit`, dropping the mildest marks first, evenly spaced. Returns how many were dropped.
+template <typename Marked>
+int64_t ThinOut(std::vector<Marked>& all, size_t limit) {
+  const size_t before = all.size();
+  for (size_t mark = 0; all.size() > limit; ++mark) {
+    const auto has_mark = [&](const Marked& each) { return static_cast<size_t>(each.mark) == mark; };
+    const auto marked = static_cast<size_t>(std::count_if(all.begin(), all.end(), has_mark));
+    const size_t excess = std::min(marked, all.size() - limit);
+    size_t seen = 0;
+    std::erase_if(all, [&](const Marked& each) { return has_mark(each) && (++seen * excess) % marked < excess; });
+  }
+  return static_cast<int64_t>(before - all.size());
+}
+
+const MergedTensor* MergedTensorOf(const DumpedRun& run, size_t item) {
+  if (item >= run.records.size()) return &run.MergedAt(item);
+  const TileRecord& tile = run.records[item];
+  const auto found = std::find_if(run.merged.begin(), run.merged.end(), [&](const MergedTensor& tensor) {
+    if (tensor.is_running && tile.output) return std::ranges::find(tensor.items, item) != tensor.items.end();
+    return tensor.header.raw_magic == tile.raw_magic && tensor.header.address == tile.address &&
+           tensor.device == run.inputs.listing.DeviceOf(item) && tensor.RawShape() == tile.layout->shape;
+  });
+  return found == run.merged.end() ? nullptr : &*found;
+}
+
+Shape FinestAxes(const Shape& shape, const Shape& tile) {
+  Shape axes(shape.size());
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  std::stable_sort(axes.begin(), axes.end(),
+                   [&](int64_t a, int64_t b) { return shape[a] / tile[a] > shape[b] / tile[b]; });
+  axes.resize(std::min<size_t>(axes.size(), 2));
+  std::sort(axes.begin(), axes.end());
+  return axes;
+}
+
+// Row, column, height and width.
+Shape Flattened(const Box& box, const Shape& axes) {
+  const bool flat = axes.size() == 1;
+  return {flat ? 0 : box.offset[axes[0]], box.offset[axes.back()], flat ? 1 : box.extent[axes[0]],
+          box.extent[axes.back()]};
+}
+
+struct ShownTask {
+  int32_t core;
+  Ticks ticks;
+  Mark mark;
+};
+
+Timeline TimelineOf(std::optional<int64_t> device, std::vector<ShownTask> tasks) {
+  Timeline timeline{DeviceText(device), {}, ThinOut(tasks, kMostTasksShown)};
+  int64_t start = INT64_MAX;
+  for (const ShownTask& task : tasks) start = std::min(start, task.ticks.start);
+  timeline.tasks.reserve(4 * tasks.size());
+  for (const ShownTask& task : tasks) {
+    timeline.tasks.insert(timeline.tasks.end(),
+                          {task.core, task.ticks.start - start, task.ticks.Length(), static_cast<int64_t>(task.mark)});
+  }
+  return timeline;
+}
+
+}  // namespace
+
+TileMap TileMapAround(const DumpedRun& run, const Tracing& tracing, size_t item) {
+  struct ShownPiece {
+    const Box* box;
+    Mark mark;
+  };
+  const MergedTensor* tensor = MergedTensorOf(run, item);
+  if (tensor == nullptr || tensor->pieces.empty() || tensor->header.raw_shape.empty()) return {};
+  std::vector<size_t> wrong = tensor->wrong_items;
+  std::sort(wrong.begin(), wrong.end());
+  const Role role_of_whole = tracing.RoleOf(run.ItemOf(*tensor));
+  std::vector<ShownPiece> pieces;
+  for (const Piece& piece : tensor->pieces) {
+    Mark mark = MarkOf(run, tracing, piece.item);
+    if (mark < Mark::kInherited && role_of_whole != Role::kNone &&
+        std::binary_search(wrong.begin(), wrong.end(), piece.item)) {
+      mark = role_of_whole == Role::kOrigin ? Mark::kOrigin : Mark::kInherited;
+    }
+    pieces.push_back({&piece.box, mark});
+  }
+  TileMap map{tensor->name, FinestAxes(tensor->RawShape(), tensor->pieces.front().box.extent)};
+  map.left_out = ThinOut(pieces, kMostTilesMapped);
+  const Shape whole = Flattened(Box::Whole(tensor->RawShape()), map.axes);
+  map.extent = {whole[2], whole[3]};
+  if (item < run.records.size()) map.example = Flattened(run.records[item].box, map.axes);
+  for (const ShownPiece& piece : pieces) {
+    for (const int64_t number : Flattened(*piece.box, map.axes)) map.tiles.push_back(number);
+    map.tiles.push_back(static_cast<int64_t>(piece.mark));
+  }
+  return map;
+}
+
+std::vector<Timeline> TimelinesOf(const DumpedRun& run, const Tracing& tracing) {
+  std::vector<Timeline> timelines;
+  std::vector<ShownTask> tasks;
+  const DumpListing& listing = run.inputs.listing;
+  for (size_t item = 0; item < listing.Size(); ++item) {
+    const TileRecord& tile = run.records[item];
+    if (tile.execution.Length() > 0) {
+      // The operands of a task are listed together.
+      if (tasks.empty() || tasks.back().core != tile.core || tasks.back().ticks.start != tile.execution.start) {
+        tasks.push_back({tile.core, tile.execution, Mark::kRight});
+      }
+      tasks.back().mark = std::max(tasks.back().mark, MarkOf(run, tracing, item));
+    }
+    const bool ends_device = item + 1 == listing.Size() || listing.DeviceOf(item + 1) != listing.DeviceOf(item);
+    if (ends_device && !tasks.empty())
+      timelines.push_back(TimelineOf(listing.DeviceOf(item), std::exchange(tasks, {})));
+  }
+  return timelines;
+}
+
+}  // namespace dumpdiff

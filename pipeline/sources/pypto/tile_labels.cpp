@@ -1,0 +1,35 @@
+#include "pipeline/sources/pypto/tile_labels.h"
+
+namespace dumpdiff {
+
+std::string TileKey(std::optional<int64_t> device, const DumpHeader& header, Operand operand) {
+  return fmt::format("{}|{}|{}|{}|{}|{}", DeviceText(device), header.callop, header.raw_magic, OperandText(operand),
+                     ShapeText(header.offset),
+                     header.loops.size() > 1 ? LoopsText(SortedByName(header.loops)) : LoopsText(header.loops));
+}
+
+Pair PairOfTile(const RunInputs& inputs, size_t item, const LoadedTile& tile) {
+  const ListedDump& listed = inputs.listing[item];
+  Pair pair{{.device = inputs.listing.DeviceOf(item), .name = listed.name, .kind = RowKind::kTile}};
+  Labels& labels = pair.labels;
+  if (!tile.dump) {
+    labels.key = fmt::format("{}|{}", DeviceText(labels.device), listed.name);
+    return pair;
+  }
+  const DumpHeader& header = tile.dump->header;
+  labels.task = {header.callop,    header.TaskWithoutFlags(),          listed.parsed.seq, header.core,
+                 header.func_hash, OperandText(listed.parsed.operand), header.offset,     LoopsText(header.loops)};
+  labels.kernel = {header.func_hash};
+  labels.key = TileKey(labels.device, header, listed.parsed.operand);
+  pair.dtype = header.type->Label();
+  pair.shape = tile.box.extent;
+  pair.subject.kernel = header.func_hash;
+  const Golden* golden = tile.match.golden;
+  if (golden == nullptr) return pair;
+  const Golden* whole = golden->symbol.empty() ? inputs.catalog->WholeTensor(header.raw_magic) : nullptr;
+  pair.subject.symbol = (whole != nullptr ? whole : golden)->symbol;
+  pair.subject.opcodes = {golden->is_output ? "COPY_OUT" : "", golden->opcode};
+  return pair;
+}
+
+}  // namespace dumpdiff

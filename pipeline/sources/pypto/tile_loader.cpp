@@ -1,0 +1,210 @@
+#include "pipeline/sources/pypto/tile_loader.h"
+
+#include <algorithm>
+
+#include "formats/core/nz_layout.h"
+
+namespace dumpdiff {
+namespace {
+
+using enum ObstacleKind;
+
+void Obstruct(LoadedTile& tile, ObstacleKind kind, std::string words, bool exempt = false) {
+  if (!tile.obstacle) tile.obstacle = {kind, std::move(words), exempt};
+}
+
+bool IsStoredAsNz(const RunInputs& inputs, const LoadedTile& tile) {
+  const DumpHeader& header = tile.dump->header;
+  if (!inputs.catalog || header.shape.size() < 2 || ElementCount(header.shape) == 0) return false;
+  const Golden* whole = inputs.catalog->WholeTensor(header.raw_magic);
+  return (tile.match.golden != nullptr && tile.match.golden->nz) || (whole != nullptr && whole->nz);
+}
+
+// Nothing, with the obstacle noted, if the elements cannot be put in row-major order.
+std::optional<Tensor> DecodeNzTile(LoadedTile& tile, const std::string& path) {
+  const DumpHeader& header = tile.dump->header;
+  const size_t bytes = header.type->StoredBytes();
+  const bool whole = Box{header.offset, header.shape} == Box::Whole(header.raw_shape);
+  const size_t padded_bytes = NzLayout(header.shape, bytes).StoredCount() * bytes;
+  if (whole && !header.type->packed && tile.dump->Payload().size() == padded_bytes) {
+    Tensor tensor = UndoNz(tile.dump->Payload().data(), *header.type->element, header.shape);
+    const Status intact = tile.dump->file->CheckIntact();
+    if (intact) return tensor;
+    Obstruct(tile, kDamaged, intact.error().message);
+  } else if (const Result<Tensor> stored = DecodeDump(*tile.dump); !stored) {
+    Obstruct(tile, kDamaged, fmt::format("{}: {}", path, stored.error().message));
+  } else {
+    Obstruct(tile, kPartialNz,
+             whole ? "the dump ends before the padded NZ tensor does"
+                   : "a tile cut from a tensor in NZ order is not a block of it");
+  }
+  return std::nullopt;
+}
+
+std::optional<Tensor> DecodeElementsOf(const RunInputs& inputs, size_t item, LoadedTile& tile) {
+  const auto path = [&] { return inputs.listing.DirectoryOf(item).PathOf(inputs.listing[item].name); };
+  if (!tile.dump->header.type->element) {
+    Obstruct(tile, kUnsupportedType, AmbiguousTypeReason(*tile.dump->header.type));
+    return std::nullopt;
+  }
+  if (IsStoredAsNz(inputs, tile)) return DecodeNzTile(tile, path());
+  Result<Tensor> tensor = DecodeDump(*tile.dump);
+  if (tensor) return std::move(*tensor);
+  Obstruct(tile, kDamaged, fmt::format("{}: {}", path(), tensor.error().message));
+  return std::nullopt;
+}
+
+// The index does not say which two axes were swapped, so this is what all swaps that fit the tile leave valid.
+Shape TransposedValidShape(const Shape& before, const Shape& declared) {
+  Shape valid = declared;
+  for (size_t a = 0; a < before.size(); ++a) {
+    for (size_t b = 0; b < a; ++b) {
+      Shape swapped = before;
+      std::swap(swapped[a], swapped[b]);
+      if (!std::ranges::equal(swapped, declared, std::less_equal())) continue;
+      for (size_t axis = 0; axis < valid.size(); ++axis) valid[axis] = std::min(valid[axis], swapped[axis]);
+    }
+  }
+  return valid;
+}
+
+// The declared tile overhangs the raw tensor and the valid shape, where it holds unrelated memory.
+void ClipToValidShape(const Golden* golden, const DumpHeader& header, Box& box) {
+  if (golden == nullptr || golden->form == GoldenForm::kNothing || golden->shape.size() != box.extent.size()) return;
+  Shape valid = golden->ValidShape();
+  if (golden->form == GoldenForm::kTransposed) valid = TransposedValidShape(valid, header.shape);
+  for (size_t axis = 0; golden->IsInWholeFile() && axis < std::min(valid.size(), golden->whole.size()); ++axis) {
+    valid[axis] = std::min(valid[axis], std::max<int64_t>(golden->whole[axis], 0) - header.offset[axis]);
+  }
+  for (int64_t& extent : valid) extent = std::clamp<int64_t>(extent, 0, kMaxElements);
+  if (golden->type != nullptr) valid = InValues(*golden->type, std::move(valid));
+  for (size_t axis = 0; axis < valid.size(); ++axis) box.extent[axis] = std::min(box.extent[axis], valid[axis]);
+}
+
+void NoteAbsentGolden(const RunInputs& inputs, LoadedTile& tile) {
+  if (!inputs.catalog) return Obstruct(tile, kNoGoldens, "");
+  const DumpHeader& header = tile.dump->header;
+  const std::string place =
+      fmt::format("raw tensor {} at {} in call {}{}{}", header.raw_magic, ShapeText(header.offset), header.callop,
+                  header.loops.empty() ? "" : " for ", LoopsText(header.loops));
+  switch (tile.match.absence) {
+    case Absence::kUntouched:
+      return Obstruct(tile, kUntouched, UntouchedOperand().words, true);
+    case Absence::kSeveralIterations:
+      return Obstruct(tile, kAmbiguous,
+                      fmt::format("{} tasks and {} goldens have this place, and no loop values tell them apart",
+                                  tile.match.ambiguous_tasks, tile.match.ambiguous_goldens));
+    case Absence::kSeveralOperations:
+      return Obstruct(tile, kAmbiguous,
+                      fmt::format("several operations may touch {}; {} tells which", place, kProgramFileName));
+    case Absence::kInterpreterGaveUp:
+      return Obstruct(tile, kInterpreterGaveUp, "it saved no copy of " + place);
+    case Absence::kNotInIndex:
+      return Obstruct(tile, kNoGolden, "the index has no copy of " + place);
+  }
+}
+
+// A reshaped golden has the dump's values in order only if the valid ones are adjacent in memory.
+bool IsValidPartAdjacent(const Golden& golden, const DumpHeader& header) {
+  return Box{header.offset, header.shape} == Box::Whole(header.raw_shape) && !header.shape.empty() &&
+         std::equal(golden.shape.begin() + 1, golden.shape.end(), header.shape.begin() + 1);
+}
+
+void NoteUnusableGolden(const Golden& golden, LoadedTile& tile) {
+  const DumpHeader& header = tile.dump->header;
+  const Shape& declared = header.shape;
+  if (golden.atomic) {
+    Obstruct(tile, kAtomicOutput, "the tile is a running sum, so the merged tensor is judged");
+  } else if (golden.form == GoldenForm::kUpdated) {
+    Obstruct(tile, kUpdatedInPlace, "the tile depends on the order of the tasks, so the merged tensor is judged");
+  } else if (golden.form == GoldenForm::kNothing) {
+    Obstruct(tile, kUsedInPlace,
+             fmt::format("the interpreter saves no values of what {} {}", golden.opcode,
+                         golden.is_output ? "writes here" : "reads"),
+             !golden.is_output);
+  } else if (golden.file.empty()) {
+    Obstruct(tile, kNoGolden, fmt::format("row {} of the index names no file", golden.number));
+  } else if (golden.type != nullptr && !golden.type->element) {
+    Obstruct(tile, kUnsupportedType, AmbiguousTypeReason(*golden.type));
+  } else if (golden.shape.size() != declared.size()) {
+    Obstruct(tile, kRanksDiffer,
+             fmt::format("the dump is {} and its golden {}", ShapeText(declared), ShapeText(golden.ValidShape())));
+  } else if (golden.IsEmpty() && ElementCount(declared) > 0) {
+    Obstruct(tile, kEmptyValidShape, "the tile holds nothing that counts", true);
+  } else if (!golden.IsEmpty() && tile.box.Empty()) {
+    Obstruct(tile, kEmptyDump, "it has no element inside its raw tensor, but its golden has");
+  } else if (golden.form == GoldenForm::kReshaped && !IsValidPartAdjacent(golden, header)) {
+    Obstruct(tile, kShapesDiffer,
+             fmt::format("the dump is {} and its golden, which is reshaped in place, {}", ShapeText(declared),
+                         ShapeText(golden.ValidShape())));
+  }
+}
+
+void CutGoldenToTile(const Golden& golden, Tensor file, LoadedTile& tile) {
+  const Shape& shape = file.view.shape;
+  if (!golden.IsInWholeFile()) {
+    tile.golden_left_over = file.view.Count() - ElementCount(tile.box.extent);
+    file.view.shape = tile.box.extent;
+    tile.golden = std::move(file);
+  } else if (shape.size() == tile.box.extent.size() && Contains(Box::Whole(shape), tile.box)) {
+    tile.golden = file.Slice(tile.box);
+  } else {
+    Obstruct(tile, kShapesDiffer, fmt::format("the tile lies outside its golden, which is {}", ShapeText(shape)));
+  }
+}
+
+}  // namespace
+
+LoadedTile MapDump(const RunInputs& inputs, size_t item, const IoPolicy& policy) {
+  LoadedTile tile;
+  const ListedDump& listed = inputs.listing[item];
+  const Directory& directory = inputs.listing.DirectoryOf(item);
+  Result<DumpFile> dump = OpenDump(directory, listed.name, policy);
+  if (!listed.on_pattern) {
+    Obstruct(tile, kDamaged,
+             fmt::format("{}: the file name is off the pattern <task>_<seq>_..._<input|output><index>.tdump{}",
+                         directory.PathOf(listed.name), dump ? "" : ", and " + dump.error().message));
+  }
+  if (!dump) Obstruct(tile, kDamaged, std::move(dump.error().message));
+  if (tile.obstacle) return tile;
+  tile.dump = std::move(*dump);
+  tile.bytes_read = tile.dump->file->Content().size();
+  return tile;
+}
+
+void DecodeTile(const RunInputs& inputs, size_t item, LoadedTile& tile, const Golden* instead) {
+  if (!tile.dump) return;
+  if (inputs.matcher) tile.match = instead != nullptr ? Match{instead} : inputs.matcher->Find(item, tile.dump->header);
+  tile.box = BoxInRawTensor(tile.dump->header);
+  ClipToValidShape(tile.match.golden, tile.dump->header, tile.box);
+  tile.tested = DecodeElementsOf(inputs, item, tile);
+  if (tile.tested) tile.tested->view.shape = tile.box.extent;
+}
+
+void LoadGolden(const RunInputs& inputs, const IoPolicy& policy, LoadedTile& tile) {
+  if (!tile.tested) return;
+  if (tile.match.golden == nullptr) return NoteAbsentGolden(inputs, tile);
+  const Golden& golden = *tile.match.golden;
+  NoteUnusableGolden(golden, tile);
+  if (tile.obstacle) return;
+  if (golden.IsEmpty()) {
+    tile.golden = tile.tested;  // as empty as the dump, and without a file
+    return;
+  }
+  Result<Tensor> opened = inputs.catalog->Open(golden, policy, tile.bytes_read);
+  if (opened) {
+    CutGoldenToTile(golden, std::move(*opened), tile);
+  } else if (opened.error().not_found) {
+    Obstruct(tile, kGoldenFileNotFound, inputs.catalog->PathOf(golden));
+  } else {
+    Obstruct(tile, kDamaged, "golden " + opened.error().message);
+  }
+}
+
+LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy, const Golden* instead) {
+  LoadedTile tile = MapDump(inputs, item, policy);
+  DecodeTile(inputs, item, tile, instead);
+  return tile;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,48 @@
+// From a listed dump to the two tensors that are compared, or the reason why there are none.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "formats/pypto/dump_file.h"
+#include "formats/pypto/task_graph.h"
+#include "pipeline/model/pair.h"
+#include "pipeline/sources/pypto/golden_matcher.h"
+
+namespace dumpdiff {
+
+// What a run is read from. Without goldens, `catalog` and `matcher` are null.
+struct RunInputs {
+  DumpListing listing;
+  std::unique_ptr<GoldenCatalog> catalog;
+  std::unique_ptr<GoldenMatcher> matcher;
+  std::unique_ptr<OptionalInput<Program>> program = std::make_unique<OptionalInput<Program>>();
+  std::unique_ptr<OptionalInput<TaskGraph>> task_graph = std::make_unique<OptionalInput<TaskGraph>>();
+};
+
+inline Obstacle UntouchedOperand() {
+  return {ObstacleKind::kUntouched, "only the other half of the mix kernel uses it", true};
+}
+
+struct LoadedTile {
+  std::optional<DumpFile> dump;  // if the header is sound
+  Match match;
+  // The elements that mean something, in row-major order, and their place in the raw tensor.
+  std::optional<Tensor> tested;
+  Box box;
+  std::optional<Tensor> golden;      // of the same shape
+  int64_t golden_left_over = 0;      // elements of the golden that the dump does not reach
+  std::optional<Obstacle> obstacle;  // the first that was met
+  uint64_t bytes_read = 0;
+};
+
+// Opens the file and reads its header.
+LoadedTile MapDump(const RunInputs& inputs, size_t item, const IoPolicy& policy);
+// Finds its golden, unless one is given `instead`, and decodes the elements that the golden says are valid.
+void DecodeTile(const RunInputs& inputs, size_t item, LoadedTile& tile, const Golden* instead = nullptr);
+void LoadGolden(const RunInputs& inputs, const IoPolicy& policy, LoadedTile& tile);
+
+// The first two steps.
+LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy, const Golden* instead = nullptr);
+
+}  // namespace dumpdiff

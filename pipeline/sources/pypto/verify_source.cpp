@@ -1,0 +1,206 @@
+#include "pipeline/sources/pypto/verify_source.h"
+
+#include <tbb/parallel_invoke.h>
+
+#include <cmath>
+
+#include "formats/pypto/profile.h"
+#include "pipeline/sources/pypto/other_compilation.h"
+#include "pipeline/sources/pypto/run_dataflow.h"
+#include "pipeline/sources/pypto/run_pictures.h"
+#include "pipeline/sources/pypto/tile_labels.h"
+
+namespace dumpdiff {
+namespace {
+
+class VerifySource : public Source {
+ public:
+  VerifySource(RunLayout layout, VerifyObserver* observer)
+      : Source(layout.name), layout_(std::move(layout)), observer_(observer) {}
+
+  Status List() override {
+    findings.warnings = layout_.warnings;
+    Result<DumpListing> listing;
+    Result<GoldenCatalog> catalog;
+    Result<Profile> profile;
+    tbb::parallel_invoke(
+        [&] {
+          if (!layout_.verify_folder.empty())
+            catalog = GoldenCatalog::Load(layout_.verify_folder, context->clock, findings.warnings);
+        },
+        [&] {
+          const StageClock::Scope reading(context->clock, Stage::kProfile);
+          if (!layout_.profile.empty()) profile = Profile::Read(layout_.profile);
+        },
+        [&] { listing = DumpListing::List(layout_.dump_folders, context->clock); });
+    if (!listing) return Forward(listing);
+    if (!catalog) return Forward(catalog);
+    inputs_.listing = std::move(*listing);
+    for (const Directory& folder : inputs_.listing.Directories()) findings.inputs.push_back({"dumps", folder.Path()});
+    if (!layout_.verify_folder.empty()) {
+      inputs_.catalog = std::make_unique<GoldenCatalog>(std::move(*catalog));
+      findings.inputs.push_back({"goldens", layout_.verify_folder});
+    }
+    if (!profile)
+      findings.warnings.push_back("no execution times, because the profile is broken: " + profile.error().message);
+    if (profile && !layout_.profile.empty()) {
+      profile_ = std::move(*profile);
+      findings.inputs.push_back({"profile", layout_.profile});
+    }
+    inputs_.program->SetPath(layout_.program);
+    inputs_.task_graph->SetPath(layout_.task_graph);
+    return {};
+  }
+
+  Plan Group() override {
+    inputs_.listing.GroupByCallop(context->clock);
+    const StageClock::Scope linking(context->clock, Stage::kLinkIndex);
+    if (inputs_.catalog)
+      inputs_.matcher = std::make_unique<GoldenMatcher>(*inputs_.catalog, inputs_.listing, *inputs_.program);
+    run_.records.resize(inputs_.listing.Size());
+    merger_.emplace(inputs_, run_.records, *context);
+    if (observer_ != nullptr) observer_->Prepared(inputs_);
+    return {inputs_.listing.Size(), 2 * inputs_.listing.MeanFileSize()};
+  }
+
+  void Map(Item& item) override {
+    if (!IsMerged(item.number)) item.mapped = MapDump(inputs_, item.number, context->io);
+  }
+
+  void DecodeAndPair(Item& item) override {
+    if (IsMerged(item.number)) return item.pairs.push_back(merger_->PairOf(run_.MergedAt(item.number)));
+    auto& tile = std::any_cast<LoadedTile&>(item.mapped);
+    DecodeTile(inputs_, item.number, tile);
+    LoadGolden(inputs_, context->io, tile);
+    Pair& pair = item.pairs.emplace_back(PairOfTile(inputs_, item.number, tile));
+    pair.golden = tile.golden ? Side(*tile.golden) : tl::unexpected(*tile.obstacle);
+    if (tile.golden) pair.uncovered = tile.golden_left_over;
+    if (tile.tested) pair.tested = *tile.tested;
+    if (const Golden* golden = tile.match.golden; golden != nullptr && golden->is_output)
+      pair.labels.kernel->opcode = golden->opcode;
+  }
+
+  void AddExecTimes(Item& item) override {
+    std::optional<TaskLabels>& task = item.pairs.front().labels.task;
+    if (!task) return;
+    const DumpHeader& header = std::any_cast<LoadedTile&>(item.mapped).dump->header;
+    if (const ProfiledTask* profiled = profile_ ? profile_->Find(header.core, header.task_id, task->seq) : nullptr) {
+      task->execution = {profiled->start, profiled->end};
+    } else if (header.exec_end != 0) {
+      task->execution = {header.exec_start, header.exec_end};  // the oldest output dumps carry their own
+    }
+  }
+
+  void Compared(Item& item, std::span<const Row> rows) override {
+    const Row& row = rows.front();
+    if (IsMerged(item.number)) return NoteMerged(run_.merged[item.number - run_.records.size()], row, item);
+    const auto& tile = std::any_cast<LoadedTile&>(item.mapped);
+    const Comparison* comparison = row.compared ? &*item.comparisons.front() : nullptr;
+    const DumpName& name = inputs_.listing[item.number].parsed;
+    item.bytes_read = tile.bytes_read;
+    if (tile.dump) run_.records[item.number] = RecordOf(tile, name, row, layouts_);
+    if (tile.tested && name.operand.is_output && !tile.match.IsUntouched())
+      item.bytes_read += merger_->Offer(tile, comparison, row);
+    if (observer_ != nullptr) observer_->TileDone(tile, comparison, row);
+  }
+
+  void Ordered(size_t item) override { merger_->Collect(item); }
+
+  size_t Merge() override {
+    run_.merged = merger_->Finish();
+    return run_.merged.size();
+  }
+
+  Review Conclude(std::span<const Row> held) override {
+    if (!inputs_.catalog) return {};
+    Review review{.missing = context->only.empty() ? std::ssize(inputs_.matcher->Missing()) : 0};
+    if (const std::optional<std::string> sign = SignOfOtherCompilation(inputs_, run_.records, context->io)) {
+      DisownGoldens(*sign, held, review);
+      return review;
+    }
+    has_own_goldens_ = true;
+    if (std::ranges::any_of(held, [](const Row& row) { return StateOf(row) == ValueState::kWrong; })) {
+      review.flow = DataflowOf(run_, sources_.emplace(run_), graphed_devices_);
+    }
+    return review;
+  }
+
+  void Describe(Tracing& tracing) override {
+    if (has_own_goldens_) findings.timelines = TimelinesOf(run_, tracing);
+    if (sources_) sources_->Describe(tracing, graphed_devices_);
+    for (size_t number = 0; number < std::min(tracing.causes.size(), kMostCausesPictured); ++number) {
+      tracing.causes[number].map = TileMapAround(run_, tracing, tracing.roots[number].front());
+    }
+    WarnOfEarlierPasses();
+    inputs_.program->NoteUse("program", kLossOfProgram, findings);
+    inputs_.task_graph->NoteUse("tasks", "task dependencies are not known, because their file is broken", findings);
+  }
+
+  // A merged tensor is never built, so this reloads its first wrong tile.
+  std::optional<TensorPair> Reload(const Row& row) override {
+    if (!IsMerged(row.item)) return Source::Reload(row);
+    const MergedTensor& tensor = run_.MergedAt(row.item);
+    for (const Piece& piece : tensor.pieces) {
+      if (tensor.wrong_items.empty() || piece.item != tensor.wrong_items.front()) continue;
+      if (Result<TensorPair> pair = merger_->LoadPiecePair(tensor, piece)) return *pair;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  bool IsMerged(size_t item) const { return item >= run_.records.size(); }
+
+  void NoteMerged(MergedTensor& tensor, const Row& row, Item& item) {
+    item.bytes_read = tensor.bytes_read;
+    tensor.sum.reset();
+    tensor.state = StateOf(row);
+    tensor.symptom = row.diagnosis.symptom;
+    if (row.compared)
+      tensor.largest_error =
+          row.figures->UnsharedNonFinite() > 0 ? HUGE_VALF : static_cast<float>(row.figures->max_abs);
+    if (observer_ != nullptr) observer_->MergedDone(tensor, row, *merger_);
+  }
+
+  // A failure against goldens that are not the dumps' own says nothing about the device.
+  void DisownGoldens(const std::string& sign, std::span<const Row> held, Review& review) {
+    const std::string message = fmt::format(
+        "{}: the goldens are of another compilation than the dumps, which numbered the raw tensors "
+        "differently ({}); save goldens and dumps in one run",
+        layout_.verify_folder, sign);
+    if (observer_ != nullptr) return findings.warnings.push_back(message);
+    for (const Row& row : held) {
+      if (row.IsWrong())
+        review.withdrawn[row.item] = {ObstacleKind::kOtherCompilation, "this may be the golden of another tensor"};
+    }
+    review.troubles.push_back(Pair::Obstructed("goldens", {ObstacleKind::kDamaged, message}, "|goldens"));
+  }
+
+  void WarnOfEarlierPasses() {
+    const auto count = std::ranges::count_if(run_.records, [](const TileRecord& tile) {
+      return tile.state > ValueState::kNotCompared && tile.golden->tie == GoldenTie::kEarlierPass;
+    });
+    if (count == 0) return;
+    findings.warnings.push_back(
+        fmt::format("{}: where the interpreter gave up, {} dump{} compared with goldens of an earlier pass",
+                    layout_.verify_folder, count, count == 1 ? " was" : "s were"));
+  }
+
+  RunLayout layout_;
+  VerifyObserver* observer_;
+  DumpedRun run_;
+  RunInputs& inputs_ = run_.inputs;
+  std::optional<Profile> profile_;
+  RawLayouts layouts_;
+  std::optional<MergedTensors> merger_;
+  bool has_own_goldens_ = false;
+  std::optional<CauseSources> sources_;  // only if something is wrong
+  std::set<std::optional<int64_t>> graphed_devices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> MakeVerifySource(RunLayout layout, VerifyObserver* observer) {
+  return std::make_unique<VerifySource>(std::move(layout), observer);
+}
+
+}  // namespace dumpdiff
