@@ -40,7 +40,7 @@ Statistics MeasureChunk(const TensorView& golden, const TensorView& tested, cons
   return statistics;
 }
 
-// Row by row where they are few, because in a transposed file the gaps between them lie all over it.
+// The box's ranges, one for each row if the rows are few: in a transposed file, the gaps between rows lie all over it.
 std::vector<FlatRange> RangesOfBox(const Box& box, const Shape& shape) {
   constexpr int64_t kMostRows = 1024;
   const int64_t count = ElementCount(box.extent);
@@ -85,7 +85,7 @@ Statistics MeasureBox(const TensorView& golden, const TensorView& tested, const 
 
 Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
   if (IsOneChunk(golden, tested)) return MeasureChunk(golden, tested, test);
-  // Isolated, so that a waiting thread does not open further pairs.
+  // The loop is isolated, so that a thread that waits for it does not open further pairs.
   return tbb::this_task_arena::isolate([&] { return MeasureBox(golden, tested, test, Box::Whole(golden.shape)); });
 }
 

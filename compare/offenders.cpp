@@ -57,7 +57,7 @@ double Badness(const Offender& offender) {
 
 std::vector<Offender> FirstOffenders(const TensorView& golden, const TensorView& tested, const Rule& rule,
                                      const Statistics& statistics, size_t limit, OffenceKind kind) {
-  // Knowing how many there are at most ends the search early.
+  // The statistics bound the number of offenders, which ends the search early.
   const int64_t over_limit = statistics.warn + (rule.test.hard_factor < 1 ? statistics.fail : 0);
   limit = std::min<size_t>(limit, (kind == OffenceKind::kNonFinite ? 0 : over_limit) +
                                       (kind == OffenceKind::kOverLimit ? 0 : rule.WrongNonFinite(statistics)));

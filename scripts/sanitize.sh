@@ -7,9 +7,10 @@ cd "$(dirname "$0")/.."
 flags="-fsanitize=address,undefined -fno-sanitize=vptr --param=asan-instrumentation-with-call-threshold=0"
 folder=build-address
 if [[ ${1:-} == thread ]]; then
-  flags=-fsanitize=thread
+  flags="-fsanitize=thread -g1 -Wno-tsan"
   folder=build-thread
-  shift
+  scripts/build-tbb-tsan.sh "$folder/tbb"
+  set -- "-DTBB_DIR=$PWD/$folder/tbb/lib/cmake/TBB" "${@:2}"
 fi
 
 scripts/install-packages.sh build test
@@ -18,5 +19,5 @@ cmake -B "$folder" -G Ninja -DCMAKE_UNITY_BUILD=ON -DDUMPDIFF_TESTS=ON -DCMAKE_B
   -DCMAKE_CXX_FLAGS_SANITIZE="-Og $flags -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" "$@"
 cmake --build "$folder" --parallel "$(nproc)"
 # The sanitizers' own status is 1, which a test could take for a failing tensor.
-export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 TSAN_OPTIONS=exitcode=99:halt_on_error=1
 ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure

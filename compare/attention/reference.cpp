@@ -129,7 +129,7 @@ Status CheckAttentionShapes(const Shape& q, const Shape& k, const Shape& v) {
 AttentionResult ComputeAttention(const AttentionProblem& problem, Layout out_layout) {
   AttentionRun run(problem, out_layout);
   const std::vector<Band> bands = run.Bands();
-  // One band a task, because under a mask their costs differ widely.
+  // Each task takes one band, because under a mask the bands' costs differ widely.
   tbb::parallel_for(
       size_t{0}, bands.size(), [&](size_t i) { run.Compute(bands[i]); }, tbb::simple_partitioner());
   return run.Take();

@@ -8,7 +8,7 @@
 namespace dumpdiff {
 namespace {
 
-// rtol and atol.
+// PyTorch's default rtol and atol for the type.
 std::pair<double, double> TorchTolerances(ElementType type) {
   switch (type) {
     case ElementType::kFloat16:

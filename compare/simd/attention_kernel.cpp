@@ -90,7 +90,7 @@ void MaskScores(const AttentionBand::Panel& panel, int64_t first_key, size_t cou
   }
 }
 
-// Also rescales what earlier blocks added, where this one has a larger score.
+// If this block has a larger score than the earlier ones, their sums are rescaled too.
 void TurnScoresIntoWeights(const AttentionBand::Panel& panel, size_t count, double* scores) {
   const RowTag tag;
   const size_t width = panel.width;
@@ -182,7 +182,7 @@ AttentionBand::AttentionBand(size_t rows, size_t key_size, size_t value_size) : 
     const auto take = [&](size_t lines) { return std::exchange(next, next + lines * width); };
     panels_.push_back({width, key_size, padded_value_size, take(key_size), take(padded_value_size), take(1), take(1),
                        take(1), take(1), KeyRange{INT64_MAX, -1}, KeyRange{0, INT64_MAX}});
-    // Not minus infinity, from which a masked score could not be subtracted.
+    // The running maximum starts finite, since a masked score minus -inf would be NaN.
     std::fill_n(panels_.back().largest, width, std::numeric_limits<double>::lowest());
   }
 }

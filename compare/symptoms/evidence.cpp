@@ -119,7 +119,7 @@ Evidence GatherEvidence(const TensorView& golden, const TensorView& tested, cons
   int64_t last_significant = -2;
   WalkValues(golden, tested, evidence.ranges, [&](const ValueBlock& block) {
     AddSums(block, evidence);
-    // Listed without a branch: in a wrong tensor it would be mispredicted for every few elements.
+    // The wrong elements are listed without a branch, which a wrong tensor would make unpredictable.
     std::array<uint16_t, kBlockElements> wrong;
     size_t listed = 0;
     for (size_t i = 0; i < block.golden.size(); ++i) {

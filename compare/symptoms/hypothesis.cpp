@@ -8,7 +8,7 @@ namespace dumpdiff {
 namespace {
 
 constexpr double kEnoughExplained = 0.9;
-// For an idea without a fitted parameter that accounts for every significant error, the rest being noise.
+// The share of the error that an idea must explain if it fits no parameter and leaves only noise.
 constexpr double kEnoughIfNoneLeft = 0.5;
 
 bool HoldsForMostProbes(const Hypothesis& hypothesis, const Evidence& evidence) {
@@ -34,7 +34,7 @@ std::optional<Fit> TestHypothesis(const Hypothesis& hypothesis, const Evidence& 
   const double per_unit = 1 / evidence.unit;
   double residual = 0;
   double beyond_rounding = 0;
-  // Counted too, because a few huge errors could carry a wrong idea through the sums.
+  // Unexplained elements are counted as well as summed, since a few huge errors could carry a wrong idea.
   int64_t unaccounted = 0;
   WalkValues(evidence.golden, evidence.tested, evidence.ranges, [&](const ValueBlock& block) {
     for (size_t i = 0; i < block.golden.size(); ++i) {

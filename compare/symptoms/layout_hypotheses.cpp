@@ -84,8 +84,8 @@ void AddNzOrders(const Evidence& evidence, std::vector<Hypothesis>& ideas) {
   if (shape.size() < 2) return;
   const int64_t rows = shape[shape.size() - 2];
   const int64_t columns = shape.back();
-  // 32 bytes is usual; the matrix unit also leaves 16 columns of float32, and a golden may be wider than the device's
-  // type.
+  // NZ blocks are usually 32 bytes wide, but the matrix unit also leaves 16 columns of float32, and a golden may have a
+  // wider type than the device.
   for (const int64_t block : {8, 16, 32, 4}) {
     if (columns % block != 0 || columns == block || rows == 1) continue;
     const Shape blocked = {evidence.golden.Count() / rows / columns, rows, columns / block, block};
@@ -148,7 +148,7 @@ class ShiftSearch {
     size_t misses = 0;
     size_t hits = 0;
     double residual = 0;
-    // Taken in a scattered order, a wrong distance is mostly refuted by the first few.
+    // The probes are taken in a scattered order, so that the first few refute a wrong distance.
     for (size_t i = 0; i < probes; ++i) {
       const Probe& probe = evidence_.probes[(probes / 2 + i * 37) % probes];
       const double predicted = golden_(shift.SourceOf(probe.index));
@@ -181,7 +181,8 @@ std::string ShiftWords(Shift shift, const Shape& shape) {
 }
 
 void AddShift(const Evidence& evidence, std::vector<Hypothesis>& ideas) {
-  // Large values are rare, so they suggest few distances. One from each half, in case the first moved in at the edge.
+  // The anchors are large values, which are rare and so suggest few distances. Each half gives one, in case the first
+  // moved in at the edge.
   const auto smaller = [](const Probe& a, const Probe& b) {
     return (std::isfinite(a.tested) ? std::abs(a.tested) : 0) < (std::isfinite(b.tested) ? std::abs(b.tested) : 0);
   };

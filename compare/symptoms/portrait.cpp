@@ -19,7 +19,7 @@ constexpr int64_t kMostCellsAcross = 128;
 constexpr size_t kWorstListed = 10;
 constexpr int kMostDecades = 12;
 
-// Of float64, from 1e-324 on.
+// The decades that float64 spans begin at 1e-324.
 constexpr int kLeastDecade = -324;
 constexpr int kDecades = 633;
 

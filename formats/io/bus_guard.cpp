@@ -20,7 +20,7 @@ struct GuardedRange {
   std::atomic<size_t> size;
 };
 
-// As many as Linux lets a process map by default. The lowest free slot is used, so the rest costs no memory.
+// The table has a slot for each mapping that Linux allows by default. Unused slots cost no memory.
 std::array<GuardedRange, 65536> guarded_ranges;
 struct sigaction earlier_bus_action;
 size_t guard_page_size;

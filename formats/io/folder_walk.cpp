@@ -34,7 +34,7 @@ void WalkFolders(const std::string& root, const WalkOptions& options, const std:
     visit(folder);
     if (options.deepest == std::ssize(step.above)) return;
     step.above.push_back(id);
-    // Backwards, because the last one added is entered first.
+    // The subfolders are added backwards, because the last one added is entered first.
     for (size_t i = folder.subfolders.size(); i-- > 0;) {
       go_on(WalkStep{JoinPath(step.relative, folder.subfolders[i]), step.above});
     }

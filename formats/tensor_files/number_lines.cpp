@@ -199,7 +199,7 @@ void AppendLayout(const NumberLayout& next, NumberLayout& layout) {
 
 template <typename Visit>
 void ForEachChunk(size_t chunks, Visit visit) {
-  // Isolated, so that a waiting thread does not open further files.
+  // The loop is isolated, so that a thread that waits for it does not open further files.
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, chunks, visit); });
 }
 

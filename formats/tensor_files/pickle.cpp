@@ -7,7 +7,7 @@
 namespace dumpdiff {
 namespace {
 
-// Python's names.
+// The opcodes, under Python's names.
 enum class PickleOp : uint8_t {
   kMark = '(',
   kEmptyTuple = ')',

@@ -9,7 +9,7 @@ Result<TensorFile> ReadRawTensor(const ReaderInput& input) {
   if (!input.options.shape && size % BytesOf(element) != 0) {
     return Fail("truncated: its {} bytes are not a whole number of {} elements", size, NameOf(element));
   }
-  // Devices pack these two to a byte, and NumPy does not.
+  // Devices pack two 4-bit elements into a byte, and NumPy does not.
   const bool has_four_bits =
       element == ElementType::kInt4 || element == ElementType::kFloat4E2M1 || element == ElementType::kFloat4E1M2;
   const bool packed = has_four_bits && (!input.options.shape ||

@@ -8,7 +8,7 @@
 namespace dumpdiff {
 namespace {
 
-// To a byte each, with int4's sign extended.
+// Gives each 4-bit element a byte of its own, and extends the sign of int4.
 Result<Tensor> UnpackNibbles(const Payload& packed, StoredType type, Shape shape) {
   const size_t per_byte = type.packing == Packing::kNibbles ? 2 : 1;
   const int sign = type.element == ElementType::kInt4 ? 8 : 0;

@@ -15,7 +15,7 @@ std::string FromUtf16(std::string_view saved) {
   for (size_t i = 0, low = saved.front() == '\xFF' ? 0 : 1; i < units.size(); ++i) {
     units[i] = static_cast<uint8_t>(saved[2 * i + 2 + low]) | static_cast<uint8_t>(saved[2 * i + 3 - low]) << 8;
   }
-  // Only comments have characters that take two units. The library would refuse the whole file for half of one.
+  // Surrogates occur only in comments. They are replaced, since utfcpp would refuse the whole file for a stray one.
   std::replace_if(
       units.begin(), units.end(), [](char16_t unit) { return unit >> 11 == 0x1B; }, u'\uFFFD');
   return utf8::utf16to8(units);

@@ -52,7 +52,7 @@ class TorchWalk {
 
   Result<TensorFile> Run(const Pickle& pickle) {
     if (Status walked = Visit(pickle.Root(), "", 0); !walked) return Forward(walked);
-    // One that is called and thrown away would also make PyTorch run it.
+    // An unknown global is refused even if its result is thrown away, since PyTorch would still run it.
     for (const PickleNode& node : pickle.Nodes()) {
       const bool is_unknown_call =
           node.kind == PickleNode::Kind::kCall && MeaningOf(*node.items[0]) == Meaning::kUnknown;

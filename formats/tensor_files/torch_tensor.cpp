@@ -46,7 +46,7 @@ std::optional<Shape> PickledCounts(const PickleNode& node) {
   return counts;
 }
 
-// What follows the six arguments that all builders share.
+// Applies the arguments after the six that all of PyTorch's tensor builders share.
 Status ApplyLaterArguments(std::string_view builder, std::span<const PickleNode* const> later, TorchTensor& tensor) {
   if (builder == kBuilderWithDtype) {
     const std::optional<StoredType> type = later.empty() ? std::nullopt : TorchTypeOf(*later[0]);

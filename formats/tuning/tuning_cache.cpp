@@ -175,7 +175,7 @@ Result<TuningCache> ParseTuningCache(Bytes bytes, std::optional<int> generation)
 }
 
 Result<TuningCache> ReadTuningCache(const std::string& path, std::optional<int> generation) {
-  // Read, not mapped: what was verified must not change afterwards.
+  // The file is read rather than mapped, since verified bytes must not change afterwards.
   const auto file = InputFile::Open(path, {.read_limit = kMaxCacheBytes});
   if (!file) return Forward(file);
   if ((*file)->Content().size() > kMaxCacheBytes) return Fail("{}: larger than 1 GiB, which no tuning cache is", path);

@@ -3,8 +3,8 @@
 
 #include "pipeline/cli/command.h"
 #include "pipeline/job/run_job.h"
-#include "pipeline/job/slurm.h"
-#include "pipeline/output/terminal.h"
+#include "pipeline/job/sweep.h"
+#include "pipeline/output/reports.h"
 
 namespace dumpdiff {
 namespace {

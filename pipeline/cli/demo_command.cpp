@@ -1,6 +1,6 @@
 #include "formats/text/strings.h"
 #include "pipeline/cli/command.h"
-#include "pipeline/output/terminal.h"
+#include "pipeline/output/reports.h"
 #include "pipeline/tools/demo/demo_run.h"
 
 namespace dumpdiff {
@@ -34,11 +34,7 @@ int RunDemo(DemoArguments arguments) {
     arguments.faults = {fmt::format("scaled:matmul0:{}:1", last / 3), fmt::format("nonfinite:gelu0:{}:0", last),
                         fmt::format("zero_tail:add0::{}", (options.size.columns - 1) / options.size.tile)};
   }
-  for (const std::string& text : arguments.faults) {
-    const Result<PlantedFault> fault = ParsePlantedFault(text);
-    if (!fault) throw Refusal(fault.error());
-    options.faults.push_back(*fault);
-  }
+  for (const std::string& text : arguments.faults) options.faults.push_back(OrRefuse(ParsePlantedFault(text)));
   RefuseFolderInUse(arguments.folder);
   const int64_t dumps = WriteDemoRun(arguments.folder, options);
   fmt::print("Wrote a simulated run of {} dumps.\n", Grouped(dumps));

@@ -5,9 +5,7 @@
 #include "formats/text/strings.h"
 #include "pipeline/cli/command.h"
 #include "pipeline/model/outcome.h"
-#include "pipeline/tools/inspect/chosen_tensors.h"
-#include "pipeline/tools/inspect/export_tensors.h"
-#include "pipeline/tools/inspect/inspection.h"
+#include "pipeline/tools/inspect/inspect.h"
 
 namespace dumpdiff {
 namespace {

@@ -4,7 +4,7 @@
 #include "pipeline/cli/command.h"
 #include "pipeline/engine/flow.h"
 #include "pipeline/model/outcome.h"
-#include "pipeline/tools/standin/dump_report.h"
+#include "pipeline/tools/standin/script_reports.h"
 
 namespace dumpdiff {
 namespace {
@@ -23,7 +23,7 @@ Command ParseDumpTensorsCommand() {
            {"--verify_path", &state->verify, "Folder of goldens, which also gets the report", "DIR"},
            ThreadsArgument(state->threads)},
           [state] {
-            DumpReport report;
+            ScriptReport report;
             WithThreads(state->threads, [&] { report = WriteDumpReport(state->dumps, state->verify); });
             for (const std::string& warning : report.summary.warnings) {
               std::fputs(fmt::format("dumpdiff: warning: {}\n", Printable(warning)).c_str(), stderr);

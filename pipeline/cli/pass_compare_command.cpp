@@ -3,16 +3,16 @@
 #include "formats/text/strings.h"
 #include "pipeline/cli/command.h"
 #include "pipeline/engine/flow.h"
-#include "pipeline/output/terminal.h"
+#include "pipeline/output/reports.h"
 #include "pipeline/sources/passes/passes_source.h"
-#include "pipeline/tools/standin/detail_file.h"
-#include "pipeline/tools/standin/pass_report.h"
+#include "pipeline/tools/standin/script_reports.h"
+#include "pipeline/tools/standin/side_files.h"
 
 namespace dumpdiff {
 namespace {
 
 int RunPassCompare(const PassRequest& request, const PassReportOptions& options, int threads) {
-  PassReport report;
+  ScriptReport report;
   WithThreads(threads, [&] { report = WritePassReport(request, options); });
   const Counts& counts = report.summary.counts;
   fmt::print("{} pass, {} fail, {} skip, {} error\nThe report is {}\n", Grouped(counts.pass), Grouped(counts.fail),

@@ -30,18 +30,15 @@ std::string DescribeTunings(const TuningCache& cache) {
 int RunTunemap(const TunemapRequest& request) {
   std::optional<int> generation;
   if (!request.generation.empty()) generation = std::stoi(request.generation.substr(1));
-  const Result<TuningCache> cache = ReadTuningCache(request.cache, generation);
-  if (!cache) throw Refusal(cache.error());
-  if (PathExists(request.out)) {
-    // Renaming onto a device or a pipe would replace it.
-    if (const auto start = ReadFileStart(Directory(), request.out, 0); !start) {
-      Refuse("{}", "--out " + start.error().message);
-    }
+  const TuningCache cache = OrRefuse(ReadTuningCache(request.cache, generation));
+  // Renaming onto a device or a pipe would replace it.
+  if (const auto start = ReadFileStart(Directory(), request.out, 0); !start && PathExists(request.out)) {
+    Refuse("--out {}", start.error().message);
   }
   const std::string out = CanonicalPath(request.out);
   if (out == CanonicalPath(request.cache)) Refuse("{}: --out names the cache itself", request.out);
-  ReplaceFile(out, TuneMapHeader(*cache));
-  fmt::print("Wrote {}: {}\n", Printable(request.out), DescribeTunings(*cache));
+  ReplaceFile(out, TuneMapHeader(cache));
+  fmt::print("Wrote {}: {}\n", Printable(request.out), DescribeTunings(cache));
   return kExitPassed;
 }
 

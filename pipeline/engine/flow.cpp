@@ -128,7 +128,7 @@ class FlowSteps {
         batch.encoded[i * sinks + sink] = options_.sinks[sink]->Encode(batch.run->name, page);
     });
     if (!batch.EndsRun()) return;
-    // Freed here rather than in a serial step.
+    // The run's memory is freed here, so that the serial step after this one need not.
     batch.run->collector.reset();
     batch.run->source.reset();
   }
@@ -146,7 +146,7 @@ class FlowSteps {
   std::vector<RunSummary> TakeSummaries() { return std::move(summaries_); }
 
  private:
-  // Appends them, and returns the bytes read.
+  // Appends the rows of an item, and returns the bytes read.
   uint64_t RowsOfItem(Source& source, size_t number, std::vector<Row>& rows) const {
     const StageClock::Scope reading(context_.clock, Stage::kRead);
     Item item{number};
@@ -199,7 +199,7 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   CutNode cut(graph, flow::serial, [&](const RunPointer& run, auto& ports) { steps.Cut(run, ports); });
   flow::queue_node<BatchPointer> waiting_batches(graph);
   flow::limiter_node<BatchPointer> admit_batch(graph, kBatchesInFlightPerThread * threads);
-  // Queued, not unlimited: a thread takes its own newest task first, which would starve the oldest batch.
+  // This node has a queue, since in an unlimited one each thread takes its newest task and the oldest batch starves.
   BatchNode map_to_compare(graph, threads, each(&FlowSteps::MapToCompare));
   flow::sequencer_node<BatchPointer> compared(graph, number_of);
   BatchNode order(graph, flow::serial, each(&FlowSteps::Order));

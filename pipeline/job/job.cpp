@@ -8,13 +8,11 @@
 #include "formats/text/strings.h"
 #include "pipeline/history/changes.h"
 #include "pipeline/job/options.h"
-#include "pipeline/judge/rules_file.h"
+#include "pipeline/judge/rulebook.h"
 #include "pipeline/output/baseline_file.h"
-#include "pipeline/output/junit.h"
 #include "pipeline/output/progress_bar.h"
 #include "pipeline/output/report_digest.h"
-#include "pipeline/output/report_page.h"
-#include "pipeline/output/summary_json.h"
+#include "pipeline/output/reports.h"
 
 namespace dumpdiff {
 
@@ -60,7 +58,7 @@ Changes Job::VanishedRunsBesides(const std::vector<std::string>& identities) con
   return baseline_ && spec_.only.empty() ? VanishedRuns(*baseline_, identities) : Changes();
 }
 
-// It writes to another folder, because the job's own may be the next night's baseline.
+// The command that looks at a cause writes to another folder, since the job's own may be the next night's baseline.
 std::string Job::LookCommand(const RunSummary& run, const Cause& cause, std::vector<std::string> own_words) const {
   own_words.emplace(own_words.begin(), NameOf(spec_.kind));
   if (spec_.kind == JobKind::kCases) own_words.push_back("--case_id=" + run.name);

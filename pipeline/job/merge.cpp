@@ -22,7 +22,7 @@ Result<StoredSweep> ReadShard(const std::string& folder) {
   return shard;
 }
 
-// Empty if the two are shards of one sweep.
+// How two manifests differ, in words; empty if they are of one sweep.
 std::string MismatchOf(const Manifest& a, const Manifest& b) {
   if (a.shards != b.shards) return fmt::format("one is a shard out of {}, the other out of {}", a.shards, b.shards);
   if (a.plan != b.plan) return "they found different runs, or runs with different files";
@@ -35,7 +35,7 @@ std::string MismatchOf(const Manifest& a, const Manifest& b) {
   return policy(a.exit) == policy(b.exit) ? "" : "they differ in --strict, --min-coverage or --fail-on";
 }
 
-// Throws with every problem at once.
+// Reads the shards, and refuses them with all their problems in one message.
 std::vector<StoredSweep> ReadAllShards(const std::vector<std::string>& folders) {
   constexpr size_t kMostMissingNamed = 20;
   std::vector<StoredSweep> shards;

@@ -1,7 +1,6 @@
 #include "pipeline/job/options.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "compare/rules/rule.h"
 #include "compare/three_way/three_way.h"

@@ -26,7 +26,7 @@ bool IsPartOfRun(const FoundRun& run, const std::string& name) {
   return name.starts_with("dump_tensor") || name == "computation_graph";
 }
 
-// By name.
+// The runs below `root`, sorted by name.
 std::vector<FoundRun> RunsBelowRoot(const std::string& root, const std::string& skipped) {
   using enum FoundRun::Kind;
   tbb::concurrent_vector<FoundRun> found;
@@ -88,7 +88,7 @@ void StampRun(FoundRun& run) {
   }
 }
 
-// An unreadable folder counts, so that it is reported.
+// An unreadable folder counts as holding dumps, so that it is reported.
 bool HoldsDumps(const DumpFolder& folder) {
   bool found = false;
   return !Directory(folder.path).List([&](std::string_view name, bool) { found |= name.ends_with(kDumpExtension); }) ||

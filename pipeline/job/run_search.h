@@ -25,7 +25,7 @@ struct FoundRun {
 };
 
 void RequireRoots(const std::vector<std::string>& roots);
-// By root and name. Nothing below the folder `skipped` is looked at. Refuses a root that is no folder.
+// The runs, sorted by root and name. The folder `skipped` is not entered. Refuses a root that is no folder.
 std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& skipped);
 
 // `baseline` may be null.

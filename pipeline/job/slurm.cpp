@@ -1,4 +1,4 @@
-#include "pipeline/job/slurm.h"
+#include "pipeline/job/sweep.h"
 
 #include <chrono>
 #include <cstdio>
@@ -13,7 +13,6 @@
 #include "formats/text/strings.h"
 #include "pipeline/job/options.h"
 #include "pipeline/job/run_search.h"
-#include "pipeline/job/sweep.h"
 #include "pipeline/output/baseline_file.h"
 #include "pipeline/output/progress_bar.h"
 
@@ -120,7 +119,7 @@ class SlurmJobs {
     return ParseInteger(Trim(ReadFileStart(Directory(), File("merge.status"), 16).value_or("")));
   }
 
-  // Returns the job's id.
+  // Writes and submits a script, and returns the job's id.
   std::string SubmitScript(const std::string& name, const std::vector<std::string>& own_options,
                            const std::string& commands) const {
     const std::string script = CanonicalPath(File(name + ".sh"));

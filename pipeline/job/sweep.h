@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pipeline/job/job.h"
+#include "pipeline/job/job_spec.h"
 
 namespace dumpdiff {
 
@@ -22,5 +23,8 @@ std::vector<size_t> DealShards(const std::vector<uint64_t>& bytes, size_t shards
 // A sweep keeps its finished runs in this folder inside --out, until its results are in place. So while the folder is
 // there, the results beside it are not those of the last sweep.
 std::string JournalOf(const std::string& out);
+
+// Submits, waits, passes on what the merge printed, and returns its exit status. Throws if Slurm refuses a job.
+int SweepOnSlurm(const JobSpec& spec);
 
 }  // namespace dumpdiff

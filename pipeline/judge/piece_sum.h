@@ -6,12 +6,12 @@
 
 namespace dumpdiff {
 
-// Of one piece of a tile at `tile_offset`, in a whole of `raw_shape`.
+// The sum of one piece of a tile at `tile_offset`, in a whole of `raw_shape`.
 PieceSum SumOfPiece(const Piece& piece, const Shape& tile_offset, const Shape& raw_shape, const Statistics& statistics,
                     const Judgement& judgement);
 void AddToSum(const PieceSum& more, size_t most_offenders, PieceSum& sum);
 
-// That of the first of its wrong pieces with a symptom that would matter in the whole.
+// The diagnosis of the first wrong piece whose symptom would matter in the whole.
 Diagnosis DiagnosisOfSum(const PieceSum& sum, bool passes);
 
 // Moves flat indices from `box` to the tensor that it lies in.

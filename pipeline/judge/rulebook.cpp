@@ -12,7 +12,7 @@ bool AnyGlobMatches(const std::vector<std::string>& globs, std::string_view text
                                       [&](const std::string& glob) { return MatchesGlob(glob, std::string(text)); });
 }
 
-// Reading first keeps the cores from fighting over the flag.
+// The flag is read before it is set, so that the cores do not fight over its cache line.
 void MarkUsed(std::atomic<bool>& used) {
   if (!used.load(std::memory_order_relaxed)) used = true;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -60,5 +62,16 @@ class Rulebook {
   mutable std::vector<std::atomic<bool>> waiver_used_;
   uint64_t fingerprint_;
 };
+
+inline constexpr size_t kMaxRulesFileBytes = size_t{4} << 20;
+inline constexpr size_t kMaxRulesLineBytes = 8192;
+
+// `base` is what the command line chose, which the entries must not contradict. An error begins with "<path>: line
+// <number>".
+Result<std::shared_ptr<const Rulebook>> ParseRules(std::string_view saved, const std::string& path,
+                                                   const RuleChoice& base, std::chrono::sys_days today);
+
+// Today is the date in UTC.
+Result<std::shared_ptr<const Rulebook>> ReadRulesFile(const std::string& path, const RuleChoice& base);
 
 }  // namespace dumpdiff

@@ -18,9 +18,9 @@ class RunKeys {
  public:
   RunKeys(const std::string& identity, size_t expected) : prefix_(identity + '|'), repeats_(expected) {}
 
-  // On any thread.
+  // Begin may run on any thread.
   void Begin(std::string& key) const { key.insert(0, prefix_); }
-  // In order.
+  // Number takes the keys in order.
   void Number(std::string& key);
 
  private:

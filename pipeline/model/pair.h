@@ -72,7 +72,7 @@ struct Pair {
   std::optional<int64_t> uncovered;
 
   // A pair with nothing to read, whose key is its name unless one is given.
-  static Pair Obstructed(std::string name, Obstacle obstacle, std::optional<std::string> key = std::nullopt) {
+  static Pair Obstructed(const std::string& name, Obstacle obstacle, const std::optional<std::string>& key = {}) {
     return {{.name = name, .key = key.value_or(name)}, tl::unexpected(std::move(obstacle))};
   }
 };

@@ -55,7 +55,7 @@ struct TaskLabels {
   std::optional<Ticks> execution;
 };
 
-// By the source.
+// Written by the source.
 struct Labels {
   std::optional<int64_t> device;
   std::string name;
@@ -67,7 +67,7 @@ struct Labels {
   std::string key;  // the same every night; see RunKeys
 };
 
-// By the judge.
+// Written by the judge.
 struct Judgement {
   Verdict verdict = Verdict::kSkip;
   bool compared = false;                            // else only the tested side of `figures` counts
@@ -93,13 +93,13 @@ struct Judgement {
   bool HasOutliers() const { return verdict == Verdict::kPass && figures && figures->warn > 0; }
 };
 
-// By the tracer.
+// Written by the tracer.
 struct Blame {
   Role role = Role::kNone;
   std::string cause;  // its id
 };
 
-// By the history.
+// Written by the history.
 struct RowChange {
   Change change = Change::kNone;
   bool newly_failing = false;  // a failure without a waiver that the baseline, if there is one, did not have

@@ -1,6 +1,5 @@
 #include "pipeline/model/run_summary.h"
 
-#include <algorithm>
 #include <set>
 
 #include "formats/text/strings.h"

@@ -49,7 +49,7 @@ struct RowGroup {
   RowBrief example;                 // its first error, else its first failure, else its first skip
 };
 
-// By the engine.
+// The counts, which the engine keeps.
 struct Tally {
   Counts counts;
   std::map<std::string, int64_t> skips;  // by the name of their obstacle
@@ -76,7 +76,7 @@ struct RunSummary : Findings, Tally, Digest {
   Changes changes;
 };
 
-// Those of all runs, with causes of one id and the same source lines joined.
+// The causes of all runs, joined where they have one id and the same source lines.
 std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs);
 Counts TotalCounts(const std::vector<RunSummary>& runs);
 std::map<std::string, int64_t> TotalSkips(const std::vector<RunSummary>& runs);

@@ -7,9 +7,9 @@
 #include "formats/text/csv_reader.h"
 #include "formats/text/strings.h"
 #include "pipeline/output/columns.h"
+#include "pipeline/output/reports.h"
 #include "pipeline/output/result_folder.h"
 #include "pipeline/output/stored_json.h"
-#include "pipeline/output/summary_json.h"
 
 namespace dumpdiff {
 namespace {
@@ -100,7 +100,7 @@ class BaselineRowReader {
 Result<Baseline> ReadBaselineFiles(const std::string& folder) {
   const std::string summary_path = ResultFilePath(folder, kSummaryFileName);
   const std::string results_path = ResultFilePath(folder, kResultsFileName);
-  // Mapped, so that CheckIntact notices another job replacing them.
+  // The files are mapped, so that CheckIntact notices another job replacing them.
   const auto summary = InputFile::Open(summary_path, {.read_limit = 0});
   if (!summary) return Forward(summary);
   const Result<BaselineFacts> facts = ReadBaselineFacts(**summary, summary_path);

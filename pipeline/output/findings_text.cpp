@@ -46,7 +46,7 @@ std::string SymptomTextOf(const Cause& cause) {
 
 std::string OpcodeTextOf(const Cause& cause) { return cause.opcode.empty() ? "" : " (" + cause.opcode + ")"; }
 
-// Empty if the cause does not begin at an input.
+// What went wrong with the input at which a cause begins; empty if it begins at an output.
 std::string InputFaultText(const Cause& cause, std::string_view reader) {
   if (cause.role == Role::kOverwritten) return fmt::format("memory overwritten before {} read it", reader);
   if (cause.role == Role::kReadEarly) return fmt::format("{} read an input before it was written", reader);

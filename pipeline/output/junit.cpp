@@ -1,4 +1,4 @@
-#include "pipeline/output/junit.h"
+#include "pipeline/output/reports.h"
 
 #include <unordered_map>
 

@@ -1,4 +1,4 @@
-#include "pipeline/output/report_page.h"
+#include "pipeline/output/reports.h"
 
 #include <algorithm>
 

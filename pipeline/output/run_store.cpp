@@ -1,7 +1,5 @@
 #include "pipeline/output/run_store.h"
 
-#include <algorithm>
-
 #include "formats/io/zstd_frames.h"
 #include "formats/text/strings.h"
 #include "pipeline/output/result_folder.h"

@@ -1,4 +1,4 @@
-#include "pipeline/output/summary_json.h"
+#include "pipeline/output/reports.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "pipeline/output/terminal.h"
+#include "pipeline/output/reports.h"
 
 #include <fmt/core.h>
 
@@ -45,7 +45,7 @@ void AddCause(std::string& text, const Outcome& outcome, size_t number, const Ca
   }
 }
 
-// Returns how many it listed.
+// Lists the causes of one source line, and returns how many it listed.
 size_t AddCausesOfLine(std::string& text, const Outcome& outcome, size_t number,
                        const std::vector<const Cause*>& causes, bool close_up) {
   AddCause(text, outcome, number, *causes.front(), close_up);

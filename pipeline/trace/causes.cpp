@@ -1,12 +1,10 @@
 #include "pipeline/trace/causes.h"
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 
 #include "formats/text/strings.h"
 #include "pipeline/trace/roles.h"
-#include "pipeline/trace/traits.h"
 
 namespace dumpdiff {
 namespace {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "pipeline/model/dataflow.h"
@@ -14,5 +15,11 @@ Tracing Trace(const Dataflow& flow, std::span<Row> rows);
 // Counts the rows of each cause, gives a cause to wrong rows that were not traced, and drops causes without rows.
 // Returns the example of each cause.
 std::vector<const Row*> CountCauses(std::span<Row> rows, std::vector<Cause>& causes);
+
+using Outputs = std::vector<const Value*>;
+
+// What the `origins` share that none of their kernel's `passing` outputs does: a core, an edge, an offset, a loop
+// value, or coming later. Each is a phrase such as "only on core 7".
+std::vector<std::string> SharedTraits(const Outputs& origins, const Outputs& passing);
 
 }  // namespace dumpdiff

@@ -1,6 +1,5 @@
 #include "pipeline/trace/roles.h"
 
-#include <algorithm>
 #include <tuple>
 
 namespace dumpdiff {

@@ -11,7 +11,7 @@
 
 namespace dumpdiff {
 
-// By value.
+// The lineage of each value.
 std::vector<Lineage> TraceRoles(const Dataflow& flow);
 
 }  // namespace dumpdiff

@@ -1,4 +1,4 @@
-#include "pipeline/trace/traits.h"
+#include "pipeline/trace/causes.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -43,7 +43,7 @@ std::optional<int64_t> ValueOfTrait(const Value& output, const Trait& like) {
   return std::nullopt;
 }
 
-// For a trait of the first origin that separates the origins from the passing outputs. Empty if it says too little.
+// Words for a trait that separates the origins from the passing outputs; empty if the trait says too little.
 std::string PhraseFor(const Trait& trait, const Property& property, size_t origins) {
   constexpr size_t kMostValuesListed = 4;
   const std::set<int64_t>& values = property.of_origins;

@@ -15,7 +15,7 @@
 #include "formats/text/csv_writer.h"
 #include "formats/text/strings.h"
 #include "formats/tuning/tune_map.h"
-#include "pipeline/judge/rules_file.h"
+#include "pipeline/judge/rulebook.h"
 #include "pipeline/sources/attention/backend.h"
 #include "pipeline/sources/attention/case_geometry.h"
 #include "pipeline/sources/attention/case_list.h"

@@ -8,7 +8,6 @@
 #include "formats/io/output_file.h"
 #include "formats/text/strings.h"
 #include "pipeline/sources/attention/case_folder.h"
-#include "pipeline/sources/attention/case_inputs.h"
 
 namespace dumpdiff {
 namespace {
@@ -37,7 +36,7 @@ std::vector<std::string> SplitWords(std::string_view command) {
   return words;
 }
 
-// Empty if it succeeded.
+// How the process failed, in words; empty if it succeeded.
 std::string FailureOf(const ProcessEnd& end, double time_limit) {
   if (end.timed_out) return fmt::format("passed its time limit of {} s", time_limit);
   if (end.signal != 0) return fmt::format("crashed with signal {}", end.signal);
@@ -84,7 +83,7 @@ std::string Backend::Run(const std::string& folder) {
     if (written && written->Has(outputs[0])) return "";
     failure = "wrote no " + outputs[0];
   }
-  // What it left behind must not pass a later check of the folder.
+  // Outputs of a failed backend must not pass a later check of the folder.
   RemoveTensors(folder, outputs);
   const std::string last_line = LastLineIn(log.Get());
   return fmt::format("the backend {} {}{}", name_, failure,

@@ -1,4 +1,4 @@
-// Reads the files of one case: its parameters, and tensors by their names without the extension.
+// The files of one case: its parameters, and tensors by their names without the extension.
 #pragma once
 
 #include <map>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/core/result.h"
 #include "formats/io/input_file.h"
 #include "pipeline/sources/attention/case_parameters.h"
 
@@ -35,7 +36,7 @@ class CaseFolder {
   void Replace(const std::string& stem, const std::string& path) { files_[stem] = {path}; }
   // Fails with `not_found` if there is no such file.
   Result<CaseTensor> Load(const std::string& stem);
-  // From q, k and v.
+  // Computes the golden from q, k and v.
   Result<AttentionResult> ComputeGolden();
 
  private:
@@ -51,5 +52,13 @@ class CaseFolder {
 
 // The type that an output was computed in, where no parameter says. Text and .npy files hold bfloat16 as float32.
 ElementType ApparentPrecision(const CaseTensor& output);
+
+// Writes case.json, q, k, v and sequences, and for a paged layout k_cache, v_cache and block_table. The values depend
+// only on the parameters. Outputs from other parameters are removed, and a folder that a sweep did not write is
+// refused. Throws std::system_error if a file cannot be written.
+Status WriteCaseInputs(const std::string& folder, const std::string& parameters);
+
+// Removes the tensor files in `folder` whose stem is one of these.
+void RemoveTensors(const std::string& folder, const std::vector<std::string>& stems);
 
 }  // namespace dumpdiff

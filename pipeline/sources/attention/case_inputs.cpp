@@ -1,16 +1,14 @@
-#include "pipeline/sources/attention/case_inputs.h"
+#include "pipeline/sources/attention/case_folder.h"
 
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
-#include <cmath>
 #include <random>
 #include <set>
 
 #include "formats/core/element_codec.h"
 #include "formats/tensor_files/tensor_writer.h"
 #include "formats/text/strings.h"
-#include "pipeline/sources/attention/case_folder.h"
 #include "pipeline/sources/attention/case_geometry.h"
 
 namespace dumpdiff {
@@ -83,7 +81,7 @@ Tensor Int32Tensor(const std::vector<int64_t>& values, Shape shape) {
   return Tensor::Owning(std::move(elements), ElementType::kInt32, std::move(shape));
 }
 
-// Spares a backend the defaults of the length parameters.
+// Each sequence's index, start and used length, so that backends need not derive them.
 Tensor SequenceTable(const AttentionProblem& problem) {
   std::vector<int64_t> cells;
   for (size_t batch = 0; batch < problem.queries.size(); ++batch) {

@@ -13,7 +13,7 @@ struct ListedCase {
   std::string parameters;  // the case.json to write; empty for a folder that exists
 };
 
-// At any depth, sorted by name. A folder that cannot be listed is taken for a case, so that it is reported.
+// The cases at any depth, sorted by name. A folder that cannot be listed counts as one, so that it is reported.
 Result<std::vector<ListedCase>> FindCaseFolders(const std::string& root);
 
 // Each table of a file is one case for every combination of its lists, the last of which varies fastest.

@@ -45,8 +45,8 @@ class CasePairer {
  private:
   void Warn(std::string_view text) { paired_.warnings.push_back(fmt::format("{}: {}", folder_.Path(), text)); }
 
-  // Where the values must tell, the GPU's are asked, so that too coarse an output cannot choose looser limits for
-  // itself.
+  // Without a stated type, the GPU's values tell the precision, so that a coarse NPU output cannot loosen its own
+  // limits.
   void ChoosePrecision(const Loaded& gpu, const Loaded& npu) {
     precision_ = folder_.Parameters().dtype;
     const Loaded& witness = !gpu || (npu && npu->tensor.view.type != ElementType::kFloat32) ? npu : gpu;
@@ -95,7 +95,7 @@ class CasePairer {
     return pair;
   }
 
-  // Returns whether the case has one.
+  // Adds the pair of log-sum-exps, and returns whether the case has one.
   bool AddLse(bool has_npu_output) {
     const std::optional<int64_t> requested = folder_.Parameters().return_softmax_lse;
     if (requested == 0 || (!folder_.Has("npu_lse") && (!requested || !has_npu_output))) return false;

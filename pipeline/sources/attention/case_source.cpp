@@ -42,7 +42,7 @@ Result<FailureMap> MapByLayout(CaseFolder& folder, const TensorPair& pair, const
   return FailureMap(*golden, *tested, std::move(*batches), rule);
 }
 
-// For what fits no layout: one panel, with the last axis across.
+// A tensor that fits no layout is drawn as one panel, with its last axis across.
 FailureMap MapAsOnePanel(const TensorPair& pair, const Rule& rule, std::vector<Tensor>& copies) {
   const Shape& shape = pair.tested.view.shape;
   const int64_t columns = shape.empty() ? 1 : shape.back();

@@ -14,7 +14,7 @@ constexpr int kMostPathsToAFolder = 256;
 
 bool IsDecimalDigit(char c) { return c >= '0' && c <= '9'; }
 
-// Without its leading zeros.
+// Takes a number from the start of `text`, and returns it without its leading zeros.
 std::string_view TakeDigits(std::string_view& text) {
   const std::string_view digits(text.data(), std::find_if_not(text.begin(), text.end(), IsDecimalDigit) - text.begin());
   text.remove_prefix(digits.size());

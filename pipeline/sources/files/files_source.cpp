@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <mutex>
 
-#include "pipeline/sources/files/pairing.h"
+#include "pipeline/sources/files/survey.h"
 #include "pipeline/sources/files/survey_loader.h"
 
 namespace dumpdiff {

@@ -1,7 +1,5 @@
 #include "pipeline/sources/files/name_map.h"
 
-#include <algorithm>
-
 #include "formats/tensor_files/format_table.h"
 #include "formats/text/strings.h"
 
@@ -14,7 +12,7 @@ std::vector<std::string> SplitAtStars(std::string_view pattern) {
   return parts;
 }
 
-// Returns the maps that were not used.
+// Renames the tensors, and returns the maps that matched none.
 std::vector<NameMap> RenameIn(std::span<const NameMap> maps, std::span<Survey> surveys) {
   std::vector<bool> used(maps.size());
   for (Survey& survey : surveys) {

@@ -1,4 +1,4 @@
-#include "pipeline/sources/files/pairing.h"
+#include "pipeline/sources/files/survey.h"
 
 #include <unordered_map>
 #include <unordered_set>

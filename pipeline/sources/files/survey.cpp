@@ -73,7 +73,7 @@ void ExamineAll(const ReadOptions& options, Survey& survey) {
   examine_if(false);
 }
 
-// Without what changes from run to run: process ids, task ids and time stamps.
+// The file's part of its tensors' names, without what changes from run to run: process ids, task ids and times.
 std::string StemOf(const SurveyedFile& file) {
   const std::string folders = FolderPart(file.relative);
   std::string stem;

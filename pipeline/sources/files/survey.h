@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats/tensor_files/tensor_file.h"
+#include "pipeline/model/keys.h"
 
 namespace dumpdiff {
 
@@ -38,9 +39,13 @@ struct Survey {
   std::string PathOf(const SurveyedFile& file) const;
 };
 
-// One for each root. They are surveyed together because a file on one side may settle what one on another side is.
-// Fails if a root does not exist. The folder `skipped` is not entered.
+// A survey of each root. They are made together, since a file on one side may settle what one on another side is. Fails
+// if a root does not exist. The folder `skipped` is not entered.
 Result<std::vector<Survey>> SurveyRoots(std::span<const std::string> roots, const ReadOptions& options,
                                         const std::string& skipped = "");
+
+// Pairs tensors by name, and two files of one tensor each by their place. Goldens that an unreadable file might have
+// answered are left out, so that such a file costs one row.
+std::vector<Pairing> PairSurveys(const Survey& golden, const Survey& tested);
 
 }  // namespace dumpdiff

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <list>
-#include <memory>
-#include <mutex>
-
+#include "formats/io/recently_used.h"
 #include "pipeline/sources/files/survey.h"
 
 namespace dumpdiff {
@@ -25,18 +22,9 @@ class SurveyLoader {
   Result<SurveyedLoad> Load(size_t tensor) const;
 
  private:
-  struct OpenFile {
-    uint32_t number = 0;
-    std::once_flag opening;
-    Result<TensorFile> contents;
-  };
-
-  std::shared_ptr<OpenFile> KeptOpen(uint32_t number) const;
-
   Survey survey_;
   ReadOptions options_;
-  mutable std::mutex mutex_;
-  mutable std::list<std::shared_ptr<OpenFile>> open_;  // the latest first
+  mutable RecentlyUsed<uint32_t, Result<TensorFile>> open_{12};
 };
 
 }  // namespace dumpdiff

@@ -1,4 +1,4 @@
-#include "pipeline/sources/passes/call_mapping.h"
+#include "pipeline/sources/passes/link_rules.h"
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,5 @@
-#include <algorithm>
 #include <functional>
 
-#include "pipeline/sources/passes/call_mapping.h"
 #include "pipeline/sources/passes/link_rules.h"
 
 namespace dumpdiff {

@@ -30,7 +30,7 @@ class Spreader {
     }
   }
 
-  // For calls that neither read nor write a tile that only they touch.
+  // Pairs the calls that touch no tile of their own, and so cannot be told by their operands.
   void GuessAmongTheRest() {
     std::unordered_set<size_t> taken;
     std::vector<size_t> later;

@@ -2,6 +2,8 @@
 // unless it says so. They use the index only, never the values: those are what is being checked.
 #pragma once
 
+#include <map>
+
 #include "pipeline/sources/passes/links.h"
 
 namespace dumpdiff {
@@ -20,5 +22,9 @@ void LinkOrderedWrites(const PartLinks& part);
 
 // New views, copies and reshapes hold the values of their neighbours.
 void LinkThroughCopies(const PartLinks& part);
+
+// The earlier call that each later call stands for: splitting a mix kernel gives its halves new call numbers.
+// Both phases are of leaves. A call that cannot be told from another is left out.
+std::map<int64_t, int64_t> MapCalls(const PartLinks& part);
 
 }  // namespace dumpdiff

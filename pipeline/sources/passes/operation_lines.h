@@ -5,7 +5,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <vector>
 
 #include "formats/pypto/program.h"

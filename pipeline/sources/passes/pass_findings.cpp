@@ -1,4 +1,4 @@
-#include "pipeline/sources/passes/pass_findings.h"
+#include "pipeline/sources/passes/value_changes.h"
 
 #include <algorithm>
 #include <cmath>

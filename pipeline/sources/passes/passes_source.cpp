@@ -7,8 +7,7 @@
 #include "formats/pypto/loops.h"
 #include "formats/text/strings.h"
 #include "pipeline/sources/passes/operation_lines.h"
-#include "pipeline/sources/passes/pass_findings.h"
-#include "pipeline/sources/passes/step_dataflow.h"
+#include "pipeline/sources/passes/value_changes.h"
 #include "pipeline/sources/pypto/interpreter_warnings.h"
 #include "pipeline/sources/pypto/line_ranking.h"
 #include "pipeline/sources/pypto/optional_input.h"
@@ -191,7 +190,7 @@ class PassesSource : public Source {
   }
 
  private:
-  // One for each pass, opcode and source line.
+  // Gives each changed operation a site, named after its pass, opcode and source line.
   void AddSites(const ComparedStep& step, Dataflow& flow) {
     const Program* program = program_.Get();
     std::optional<OperationLines> lines_of;

@@ -18,7 +18,7 @@ bool HasEmptyAxis(const Shape& shape) {
   return std::any_of(shape.begin(), shape.end(), [](int64_t extent) { return extent <= 0; });
 }
 
-// As far as the row alone tells.
+// What the operation's file holds, as far as its row alone tells.
 Saved SavedBy(const Operation& operation) {
   if (operation.opcode.ends_with("_ALLOC")) return Saved::kAllocation;
   if (operation.file.empty() || HasEmptyAxis(operation.valid.extent)) return Saved::kNothing;

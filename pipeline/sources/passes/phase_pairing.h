@@ -1,7 +1,6 @@
 // Finds, for each operation after a pass, the values that stood for the same thing before it.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "pipeline/model/pair.h"
@@ -29,7 +28,7 @@ class PhasePairing {
   // `after` counts the operations of After(). These may be called on many threads.
   const Link& LinkOf(size_t after) const { return links_[after]; }
   Counterpart Find(size_t after) const;
-  // With its sides and its name, but no key.
+  // The pair has its sides and its name, but no key yet.
   Pair PairOf(size_t after, const Counterpart& counterpart, const IoPolicy& io) const;
 
  private:

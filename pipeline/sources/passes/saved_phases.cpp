@@ -17,7 +17,7 @@ namespace {
 
 using Column = IndexColumn;
 
-// Its one row names the user's reference outputs, and is no operation.
+// This phase has one row, which names the user's reference outputs and is no operation.
 constexpr std::string_view kUserGoldenPhase = "user_golden";
 
 struct IndexSection {
@@ -80,7 +80,7 @@ Result<Operation> ReadOperation(const IndexRow& row) {
   if (read) read = ReadList(row, Column::kCopyOffset, operation.copy_offset);
   for (const auto& [column, shape] :
        {std::pair(Column::kRawShape, &operation.raw_shape), {Column::kInputValidShapes, &operation.input_shape}}) {
-    // Other operations can be compared without these.
+    // Only an operation that saves its raw tensor needs these two shapes.
     if (Status list = ReadList(row, column, *shape); read && operation.SavesRawTensor()) read = std::move(list);
   }
   if (!read) return Forward(read);

@@ -1,4 +1,4 @@
-#include "pipeline/sources/passes/step_dataflow.h"
+#include "pipeline/sources/passes/value_changes.h"
 
 #include <algorithm>
 #include <map>
@@ -37,7 +37,7 @@ class TensorWrites {
     return tensor == kNoMagic ? writer.raw_magic : tensor;
   }
 
-  // Up to the first that is known to have changed, which is reason enough.
+  // Adds the writes that `reader` sees. It stops at the first changed one, which is enough to inherit from.
   void AddWritesReadBy(const Operation& reader, int64_t tensor, std::vector<size_t>& sources) const {
     const auto writes = writes_.find({reader.part, tensor});
     if (writes == writes_.end()) return;

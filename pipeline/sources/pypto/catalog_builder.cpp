@@ -2,7 +2,6 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
-#include <map>
 
 #include "formats/text/strings.h"
 #include "pipeline/sources/pypto/dump_listing.h"

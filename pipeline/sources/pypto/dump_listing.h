@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -43,7 +42,7 @@ class DumpListing {
   size_t GroupBegin(size_t group) const { return group_starts_[group]; }
   size_t GroupEnd(size_t group) const { return group_starts_[group + 1]; }
 
-  // From a few samples.
+  // The mean size of a few sampled dumps.
   uint64_t MeanFileSize() const;
 
  private:

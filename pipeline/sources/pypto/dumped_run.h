@@ -17,4 +17,10 @@ struct DumpedRun {
   const MergedTensor& MergedAt(size_t item) const { return merged[item - records.size()]; }
 };
 
+// The tiles of the merged tensor that the item is, or lies in. The map is empty if there is no such tensor.
+TileMap TileMapAround(const DumpedRun& run, const Tracing& tracing, size_t item);
+
+// A timeline for each device that has execution times.
+std::vector<Timeline> TimelinesOf(const DumpedRun& run, const Tracing& tracing);
+
 }  // namespace dumpdiff

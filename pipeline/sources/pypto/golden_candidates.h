@@ -39,7 +39,7 @@ class GoldenCandidates {
   GoldenCandidates(const GoldenCatalog& catalog, const OptionalInput<Program>& program);
 
   Candidates For(const DumpHeader& header, Operand operand) const;
-  // The first way alone.
+  // Only the candidates among the copies that name the caller's raw tensor.
   Candidates PlacedFor(const DumpHeader& header, bool is_output) const;
 
   // Whether the same call copies to the same place again later.

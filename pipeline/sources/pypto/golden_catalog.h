@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <memory_resource>
-#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>

@@ -81,13 +81,19 @@ Obstacle WhyNotJudged(const MergedTensor& tensor, const std::vector<TileRecord>&
 
 MergedTensors::MergedTensors(const RunInputs& inputs, const std::vector<TileRecord>& records,
                              const FlowContext& context)
-    : inputs_(inputs),
-      records_(records),
-      context_(context),
-      goldens_(inputs.catalog.get()),
-      offered_(inputs.listing.Size()) {}
+    : inputs_(inputs), records_(records), context_(context), offered_(inputs.listing.Size()) {}
 
 MergedTensors::~MergedTensors() = default;
+
+Result<Tensor> MergedTensors::OpenWhole(const Golden& golden) {
+  constexpr int64_t kLargestResident = int64_t{16} << 20;
+  IoPolicy policy = context_.io;
+  policy.resident_limit = kLargestResident;
+  uint64_t counted_by_piece = 0;
+  const auto open = [&] { return inputs_.catalog->Open(golden, policy, counted_by_piece); };
+  const int64_t bytes = CheckedElementCount(golden.FileShape()).value_or(0) * golden.type->StoredBytes();
+  return *goldens_.Get(&golden, open, bytes <= kLargestResident ? bytes : 0);
+}
 
 Ruling MergedTensors::RulingFor(const std::string& name, const Golden& golden, const DumpHeader& header) const {
   return context_.judge.RulingFor({.labels = {.name = name}, .subject = SubjectOfWhole(golden, header)},
@@ -111,7 +117,7 @@ uint64_t MergedTensors::Offer(const LoadedTile& tile, const Comparison* comparis
   if (header.shape == header.raw_shape || tile.box.Empty()) return 0;
   const std::optional<Box> judged = JudgedBoxOf(whole, header);
   if (!judged || !Contains(*judged, tile.box)) return 0;
-  const Result<Tensor> golden = goldens_.Open(*whole, context_.io);
+  const Result<Tensor> golden = OpenWhole(*whole);
   if (!golden) return 0;
   const Piece piece{row.item, tile.box};
   const Shape raw_shape = InValues(*header.type, header.raw_shape);
@@ -152,7 +158,7 @@ Result<Tensor> MergedTensors::LoadPiece(const Piece& piece) const {
 }
 
 Result<TensorPair> MergedTensors::LoadPiecePair(const MergedTensor& tensor, const Piece& piece) {
-  const Result<Tensor> whole = goldens_.Open(*tensor.golden, context_.io);
+  const Result<Tensor> whole = OpenWhole(*tensor.golden);
   if (!whole) return Forward(whole);
   Result<Tensor> tested = LoadPiece(piece);
   if (!tested) return Forward(tested);
@@ -190,7 +196,7 @@ void MergedTensors::ComparePiecesLeft(Gathered& gathered) {
   }
 }
 
-// That of the iteration which wrote the last tile. The tensor graph's later ones may be of another address.
+// A merged tensor's golden is that of the iteration which wrote its last tile. Later ones may be of another address.
 const Golden* MergedTensors::GoldenOf(const MergedTensor& tensor, bool began_anew) const {
   if (!inputs_.catalog) return nullptr;
   const GoldenCatalog& catalog = *inputs_.catalog;
@@ -226,8 +232,7 @@ void MergedTensors::Conclude(Gathered& gathered) {
     tensor.obstacle = WhyNotJudged(tensor, records_);
   } else if (tensor.pieces.empty()) {
     tensor.obstacle = {ObstacleKind::kEmptyValidShape, "no tile has elements"};
-  } else if (const Result<Tensor> golden =
-                 gathered.compared_ahead.empty() ? goldens_.Open(*tensor.golden, context_.io) : Tensor();
+  } else if (const Result<Tensor> golden = gathered.compared_ahead.empty() ? OpenWhole(*tensor.golden) : Tensor();
              !golden) {
     tensor.obstacle = golden.error().not_found
                           ? Obstacle{ObstacleKind::kGoldenFileNotFound, inputs_.catalog->PathOf(*tensor.golden)}

@@ -10,10 +10,10 @@
 #include <tuple>
 #include <vector>
 
+#include "formats/io/recently_used.h"
 #include "pipeline/engine/source.h"
 #include "pipeline/judge/latest_writes.h"
 #include "pipeline/sources/pypto/tile_generations.h"
-#include "pipeline/sources/pypto/whole_golden_cache.h"
 
 namespace dumpdiff {
 
@@ -65,6 +65,7 @@ class MergedTensors {
 
   void SplitOffRunning(std::span<Gathered* const> of_address, std::vector<std::unique_ptr<Gathered>>& running) const;
   std::vector<std::unique_ptr<Gathered>> TakeTensors();
+  Result<Tensor> OpenWhole(const Golden& golden);
   Ruling RulingFor(const std::string& name, const Golden& golden, const DumpHeader& header) const;
   PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header, Ruling ruling) const;
   const Golden* GoldenOf(const MergedTensor& tensor, bool began_anew) const;
@@ -74,7 +75,8 @@ class MergedTensors {
   const RunInputs& inputs_;
   const std::vector<TileRecord>& records_;
   const FlowContext& context_;
-  WholeGoldenCache goldens_;
+  // The tiles of one tensor are compared close together, so a few whole goldens stay mapped.
+  RecentlyUsed<const Golden*, Result<Tensor>> goldens_{16, int64_t{24} << 20};
   std::vector<std::unique_ptr<OfferedTile>> offered_;  // by item, until collected
   std::map<Identity, std::unique_ptr<Gathered>> gathered_;
 };

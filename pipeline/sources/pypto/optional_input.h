@@ -15,7 +15,7 @@ inline constexpr std::string_view kLossOfProgram = "no source lines, because the
 template <typename Content>
 class OptionalInput {
  public:
-  // Before the first use. An empty path stands for no file.
+  // Set before the first use. An empty path stands for no file.
   void SetPath(std::string path) { path_ = std::move(path); }
 
   // Null if there is no file, or a broken one.

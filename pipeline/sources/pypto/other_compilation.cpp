@@ -87,7 +87,7 @@ class CompilationCheck {
   const IoPolicy& io_;
 };
 
-// The earliest of each raw tensor, since a permutation shows at the program's inputs.
+// Samples the earliest misfits of each raw tensor, since permuted numbers show at the program's inputs.
 std::vector<size_t> SampleOfMisfits(std::span<const TileRecord> records) {
   std::vector<size_t> misfits;
   for (size_t item = 0; item < records.size(); ++item) {

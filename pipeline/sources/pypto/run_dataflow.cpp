@@ -27,7 +27,7 @@ class DeviceReplay {
     }
   }
 
-  // The task's inputs come first.
+  // `task` lists its inputs before its outputs.
   Step StepOf(std::span<const size_t> task) {
     Step step;
     for (const size_t item : task) {
@@ -43,7 +43,7 @@ class DeviceReplay {
   }
 
  private:
-  // For a running output, its sum, if that was judged; else null.
+  // The judged sum that a running output adds to, or null.
   const MergedTensor* SumOf(size_t item) const {
     const auto found = sums_.find(item);
     return found == sums_.end() ? nullptr : found->second;
@@ -178,7 +178,7 @@ Dataflow DataflowOf(const DumpedRun& run, CauseSources& sources, std::set<std::o
     const TaskOrder order = OrderTasks(run.inputs, run.records, begin, end);
     if (order.graph != nullptr) graphed_devices.insert(listing.DeviceOf(begin));
     DeviceReplay replay(run, std::span(run.records).subspan(begin, end - begin));
-    for (const ReplayedTask& task : order.tasks) flow.steps.push_back(replay.StepOf(task.items));
+    for (const ReplayedTask& task : order.tasks) flow.steps.push_back(replay.StepOf(task));
   }
   for (const MergedTensor& tensor : run.merged) {
     flow.wholes.push_back({run.ItemOf(tensor), tensor.is_running ? tensor.items : tensor.wrong_items});

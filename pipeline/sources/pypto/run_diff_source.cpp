@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "pipeline/sources/pypto/tile_labels.h"
+#include "pipeline/sources/pypto/tile_loader.h"
 
 namespace dumpdiff {
 namespace {

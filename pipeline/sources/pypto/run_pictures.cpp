@@ -1,4 +1,4 @@
-#include "pipeline/sources/pypto/run_pictures.h"
+#include "pipeline/sources/pypto/dumped_run.h"
 
 #include <algorithm>
 #include <numeric>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -125,7 +124,7 @@ class TaskSorter {
     for (DumpedTask& task : tasks_) {
       std::erase_if(task.items, [&](size_t item) { return records_[item].IsUntouched(); });
       std::sort(task.items.begin(), task.items.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
-      tasks.push_back({std::move(task.items)});
+      tasks.push_back(std::move(task.items));
     }
     return tasks;
   }

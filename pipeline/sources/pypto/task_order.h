@@ -12,17 +12,16 @@
 
 namespace dumpdiff {
 
-// The halves of a mix kernel make one task, without the operands that each leaves untouched.
-struct ReplayedTask {
-  std::vector<size_t> items;  // inputs, then ordinary outputs, then running ones
-};
+// The dumps of a task: inputs, then ordinary outputs, then running ones. The halves of a mix kernel make one task,
+// without the operands that each leaves untouched.
+using ReplayedTask = std::vector<size_t>;
 
 struct TaskOrder {
   std::vector<ReplayedTask> tasks;
   const TaskGraph* graph = nullptr;  // null if the run has none, or one that does not fit the dumps
 };
 
-// Of the items from `begin` to `end`.
+// Orders the tasks of the items from `begin` to `end`.
 TaskOrder OrderTasks(const RunInputs& inputs, std::span<const TileRecord> records, size_t begin, size_t end);
 
 inline TaskId IdOf(const TileRecord& tile) { return {tile.root_run.seq, tile.task}; }

@@ -13,7 +13,7 @@ namespace dumpdiff {
 
 using TileItems = std::vector<size_t>;
 
-// By iteration, and within one by time.
+// Sorts the tiles by iteration, and within one by time.
 void SortAsWritten(std::span<const TileRecord> records, TileItems& items);
 
 // If the last iteration writes only where earlier ones did, it began the tensor anew, and they are dropped.

@@ -1,4 +1,4 @@
-#include "pipeline/sources/pypto/tile_labels.h"
+#include "pipeline/sources/pypto/tile_loader.h"
 
 namespace dumpdiff {
 

@@ -20,7 +20,7 @@ bool IsStoredAsNz(const RunInputs& inputs, const LoadedTile& tile) {
   return (tile.match.golden != nullptr && tile.match.golden->nz) || (whole != nullptr && whole->nz);
 }
 
-// Nothing, with the obstacle noted, if the elements cannot be put in row-major order.
+// Puts an NZ tile into row-major order. If it cannot, it notes the obstacle and returns nothing.
 std::optional<Tensor> DecodeNzTile(LoadedTile& tile, const std::string& path) {
   const DumpHeader& header = tile.dump->header;
   const size_t bytes = header.type->StoredBytes();

@@ -42,7 +42,13 @@ LoadedTile MapDump(const RunInputs& inputs, size_t item, const IoPolicy& policy)
 void DecodeTile(const RunInputs& inputs, size_t item, LoadedTile& tile, const Golden* instead = nullptr);
 void LoadGolden(const RunInputs& inputs, const IoPolicy& policy, LoadedTile& tile);
 
-// The first two steps.
+// MapDump and DecodeTile in one.
 LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy, const Golden* instead = nullptr);
+
+// The same for the same tile of another run.
+std::string TileKey(std::optional<int64_t> device, const DumpHeader& header, Operand operand);
+
+// A pair that lacks only its sides.
+Pair PairOfTile(const RunInputs& inputs, size_t item, const LoadedTile& tile);
 
 }  // namespace dumpdiff

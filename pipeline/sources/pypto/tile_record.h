@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 
 #include "pipeline/model/dataflow.h"
 #include "pipeline/sources/pypto/tile_loader.h"

@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "formats/pypto/profile.h"
+#include "pipeline/sources/pypto/dumped_run.h"
 #include "pipeline/sources/pypto/other_compilation.h"
 #include "pipeline/sources/pypto/run_dataflow.h"
-#include "pipeline/sources/pypto/run_pictures.h"
-#include "pipeline/sources/pypto/tile_labels.h"
+#include "pipeline/sources/pypto/tile_loader.h"
 
 namespace dumpdiff {
 namespace {

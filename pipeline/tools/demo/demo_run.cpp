@@ -11,7 +11,6 @@
 
 #include "compare/simd/vector_kernel.h"
 #include "formats/text/strings.h"
-#include "pipeline/tools/demo/faults.h"
 
 namespace dumpdiff {
 namespace {
@@ -270,7 +269,7 @@ class DemoNetwork {
         task.waits_for.push_back((number - 1) * Tiles() + made);
       }
     }
-    // Long enough for every task of the next stage to start.
+    // The outputs are dumped so late that every task of the next stage has started.
     if (options_.quirks || ReadsEarly(step, number + 1, tile)) task.output_delay = 50000 * Tiles();
     return task;
   }

@@ -2,8 +2,9 @@
 // the dumps, so that a fault planted in one task spreads to the tasks that read its output.
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pipeline/tools/demo/run_writer.h"
@@ -46,5 +47,10 @@ struct DemoOptions {
 
 // Returns the number of dumps. Throws for a fault in an unknown stage.
 int64_t WriteDemoRun(const std::string& folder, const DemoOptions& options);
+
+std::vector<std::string> FaultKinds();
+
+// `tile` is a row-major matrix.
+void ApplyFault(std::string_view kind, int64_t columns, std::vector<double>& tile);
 
 }  // namespace dumpdiff

@@ -1,4 +1,4 @@
-#include "pipeline/tools/demo/faults.h"
+#include "pipeline/tools/demo/demo_run.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "pipeline/tools/inspect/export_tensors.h"
+#include "pipeline/tools/inspect/inspect.h"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "pipeline/tools/inspect/inspection.h"
+#include "pipeline/tools/inspect/inspect.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

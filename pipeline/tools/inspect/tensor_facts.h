@@ -15,7 +15,7 @@ struct CornerRow {
   std::vector<Wide> values;
 };
 
-// Of the finite values. Bins are equally wide and include their lower edge; the last includes both.
+// A histogram of the finite values. Bins are equally wide and include their lower edge; the last includes both.
 struct Histogram {
   std::vector<double> edges;
   std::vector<int64_t> counts;

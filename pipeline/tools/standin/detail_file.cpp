@@ -1,4 +1,4 @@
-#include "pipeline/tools/standin/detail_file.h"
+#include "pipeline/tools/standin/side_files.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "pipeline/tools/standin/dump_report.h"
+#include "pipeline/tools/standin/script_reports.h"
 
 #include <algorithm>
 
@@ -9,9 +9,8 @@
 #include "pipeline/judge/piece_sum.h"
 #include "pipeline/sources/passes/saved_phases.h"
 #include "pipeline/sources/pypto/verify_source.h"
-#include "pipeline/tools/standin/detail_file.h"
 #include "pipeline/tools/standin/dump_report_cells.h"
-#include "pipeline/tools/standin/raw_data_file.h"
+#include "pipeline/tools/standin/side_files.h"
 
 namespace dumpdiff {
 namespace {
@@ -29,7 +28,7 @@ struct ReportedTile {
   auto ByExecution() const { return std::tie(unreadable, exec_time, time_stamp, golden_raw_magic, offset); }
 };
 
-// The script's words where it has some; ours for what it does not notice.
+// The reason for a skip in the script's words, or in ours for what the script does not notice.
 std::string ScriptSkipReason(const Row& row, const PyptoType& type) {
   using enum ObstacleKind;
   const auto is_among = [&](std::initializer_list<ObstacleKind> kinds) {
@@ -115,7 +114,7 @@ class DumpReportWriter : public VerifyObserver {
     if (row.verdict == Verdict::kFail) WriteDetailFile(path_, data_name, MergedDetails(tensor, rule, merger));
   }
 
-  DumpReport Write(RunSummary summary) {
+  ScriptReport Write(RunSummary summary) {
     std::stable_sort(tiles_.begin(), tiles_.end(),
                      [](const auto& a, const auto& b) { return a.ByTime() < b.ByTime(); });
     std::vector<std::string_view> columns = ScriptColumns(Rows());
@@ -182,22 +181,21 @@ class DumpReportWriter : public VerifyObserver {
 
 // Unlike `verify`, the script takes goldens only from where it is told to, and goes on if there are none.
 RunLayout ScriptLayout(const std::string& dump_path, const std::string& verify_path) {
-  Result<RunLayout> layout = FindRunLayout({.dumps = dump_path, .verify = verify_path});
-  if (!layout) throw Refusal(layout.error());
-  layout->warnings.clear();
-  layout->verify_folder = verify_path;
+  RunLayout layout = OrRefuse(FindRunLayout({.dumps = dump_path, .verify = verify_path}));
+  layout.warnings.clear();
+  layout.verify_folder = verify_path;
   if (!verify_path.empty() && !PathExists(JoinPath(verify_path, kIndexFileName))) {
-    layout->warnings.push_back(fmt::format("no goldens: looked for {}", JoinPath(verify_path, kIndexFileName)));
-    layout->verify_folder.clear();
+    layout.warnings.push_back(fmt::format("no goldens: looked for {}", JoinPath(verify_path, kIndexFileName)));
+    layout.verify_folder.clear();
   }
   const std::string three_steps_up = JoinPath(ParentPath(ParentPath(dump_path)), kProfileFileName);
-  if (layout->profile.empty() && PathExists(three_steps_up)) layout->profile = three_steps_up;
-  return std::move(*layout);
+  if (layout.profile.empty() && PathExists(three_steps_up)) layout.profile = three_steps_up;
+  return layout;
 }
 
 }  // namespace
 
-DumpReport WriteDumpReport(const std::string& dump_path, const std::string& verify_path) {
+ScriptReport WriteDumpReport(const std::string& dump_path, const std::string& verify_path) {
   DumpReportWriter writer(dump_path, verify_path);
   StageClock clock;
   const Judge judge({.offenders = 0, .diagnose = false}, clock);

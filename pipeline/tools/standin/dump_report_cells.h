@@ -15,7 +15,7 @@ class DumpReportCells {
 
   ScriptCells OfTile(const LoadedTile& tile, const DumpName& name, const Row& row, const std::string& data_path) const;
   ScriptCells OfMerged(const MergedTensor& tensor, const std::string& data_path) const;
-  // Of a file whose header cannot be read.
+  // The row of a file whose header cannot be read.
   ScriptCells OfUnreadable(const std::string& data_path) const;
 
   // "input0" or "i0"

@@ -1,4 +1,4 @@
-#include "pipeline/tools/standin/pass_report.h"
+#include "pipeline/tools/standin/script_reports.h"
 
 #include <tbb/parallel_for.h>
 
@@ -7,9 +7,9 @@
 
 #include "formats/io/output_file.h"
 #include "pipeline/engine/flow.h"
-#include "pipeline/tools/standin/detail_file.h"
 #include "pipeline/tools/standin/pass_report_cells.h"
 #include "pipeline/tools/standin/script_pairing.h"
+#include "pipeline/tools/standin/side_files.h"
 
 namespace dumpdiff {
 namespace {
@@ -137,28 +137,27 @@ class PassReportSource : public Source {
 
 }  // namespace
 
-PassReport WritePassReport(PassRequest request, const PassReportOptions& options) {
+ScriptReport WritePassReport(PassRequest request, const PassReportOptions& options) {
   // Where neither pass is the later one, the script takes the second as the golden.
   std::reverse(request.folders.begin(), request.folders.end());
   std::reverse(request.passes.begin(), request.passes.end());
-  const Result<PassSteps> plan = PlanPassSteps(request);
-  if (!plan) throw Refusal(plan.error());
-  PassReport report{PassReportPath(plan->steps.front())};
+  const PassSteps plan = OrRefuse(PlanPassSteps(request));
+  ScriptReport report{PassReportPath(plan.steps.front())};
   const std::string partial = report.path + ".part";
   StageClock clock;
   const Judge judge({.rule = {"pypto", options.rtol, options.atol}, .offenders = 0, .diagnose = false}, clock);
   OutputFile file(partial);
   try {
-    report.summary = RunFlow(
-        std::make_unique<PassReportSource>(request, plan->steps.front(), report.path, options.detail_rows, file),
-        {judge, clock});
+    report.summary =
+        RunFlow(std::make_unique<PassReportSource>(request, plan.steps.front(), report.path, options.detail_rows, file),
+                {judge, clock});
     file.Close();
     if (std::rename(partial.c_str(), report.path.c_str()) != 0) ThrowWriteError("write", report.path);
   } catch (...) {
     std::remove(partial.c_str());
     throw;
   }
-  report.summary.warnings.insert(report.summary.warnings.begin(), plan->warnings.begin(), plan->warnings.end());
+  report.summary.warnings.insert(report.summary.warnings.begin(), plan.warnings.begin(), plan.warnings.end());
   return report;
 }
 

@@ -31,9 +31,7 @@ constexpr std::array<SideColumn, 16> kSideColumns = {{
 }};
 
 IndexRow LineOf(const SavedPhase& side, const Operation& operation) {
-  const Result<IndexRow> row = side.saved->index.RowAt(operation.position);
-  if (!row) throw Refusal(row.error());
-  return *row;
+  return OrRefuse(side.saved->index.RowAt(operation.position));
 }
 
 // pandas holds a column of integers as floats once one of its cells is empty.

@@ -1,8 +1,6 @@
 // The rows of pass_compare.py's report, up to the result columns.
 #pragma once
 
-#include <string>
-
 #include "pipeline/sources/passes/pass_steps.h"
 #include "pipeline/tools/standin/script_cells.h"
 
@@ -13,7 +11,7 @@ class PassReportCells {
   PassReportCells(PassStep step, bool any_unpaired) : step_(std::move(step)), any_unpaired_(any_unpaired) {}
 
   ScriptCells OfPaired(size_t number, const Operation& after, const Operation& before) const;
-  // With its verdict and reason.
+  // An unpaired row has its verdict and reason already.
   ScriptCells OfUnpaired(size_t number, const Operation& after, IndexColumn key, bool key_is_absent) const;
 
  private:

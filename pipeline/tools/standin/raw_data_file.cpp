@@ -1,4 +1,4 @@
-#include "pipeline/tools/standin/raw_data_file.h"
+#include "pipeline/tools/standin/side_files.h"
 
 #include "formats/io/output_file.h"
 

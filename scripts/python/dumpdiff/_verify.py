@@ -11,7 +11,11 @@ from typing import Any, Literal
 from . import _native
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
-    "int": lambda cell: int(cell) if cell else None, "float": lambda cell: float(cell) if cell else None, "bool": bool}
+    "int": lambda cell: int(cell) if cell else None,
+    "float": lambda cell: float(cell) if cell else None,
+    "bool": bool,
+    "str": str,
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +56,7 @@ def _read_rows(out: bytes) -> list[dict[str, Any]]:
         if parsers:
             rows.append({column: parse(cell) for (column, parse), cell in zip(parsers.items(), cells)})
         else:
-            parsers.update((column, _PARSERS[types[column]] if column in types else str) for column in cells)
+            parsers.update((column, _PARSERS[types.get(column, "str")]) for column in cells)
 
     _native.for_each_result_line(out, add)
     return rows

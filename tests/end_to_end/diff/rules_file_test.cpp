@@ -1,4 +1,4 @@
-#include "pipeline/judge/rules_file.h"
+#include "pipeline/judge/rulebook.h"
 
 #include "diffing.h"
 

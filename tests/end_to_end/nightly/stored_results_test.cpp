@@ -2,6 +2,8 @@
 // format.
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {
@@ -37,6 +39,28 @@ TEST_F(StoredFormat1, ShardsMergeAndTheResultServesAsABaselineUnderTheStoredRule
   ExpectNothingChanged(sweep);
   EXPECT_GT(sweep.Count("waived"), 0);
   EXPECT_EQ(sweep.Summary("/counts"), merge.Summary("/counts"));
+}
+
+// By run: each value of its stored summary, under its JSON pointer.
+std::map<std::string, nlohmann::json> StoredSummaries(const TempDir& dir, const std::string& folders) {
+  std::map<std::string, nlohmann::json> summaries;
+  std::istringstream lines(Shell(dir, fmt::format("zstd -dc {}/runs.jsonl.zst", folders)).out);
+  for (std::string line; std::getline(lines, line);) {
+    const nlohmann::json summary = nlohmann::json::parse(line)["summary"];
+    if (!summary.is_null()) summaries[summary["name"]] = summary.flatten();
+  }
+  return summaries;
+}
+
+TEST_F(StoredFormat1, AMergeKeepsEveryValueThatTheShardsStored) {
+  ASSERT_EQ(Dumpdiff(dir_, {"merge", "shard-0", "shard-1", "--out", "merged"}).status, 1);
+  const auto stored = StoredSummaries(dir_, "shard-?");
+  const auto merged = StoredSummaries(dir_, "merged");
+  ASSERT_EQ(stored.size(), 2);
+  for (const auto& [run, values] : stored) {
+    for (const auto& [pointer, value] : values.items())
+      EXPECT_EQ(merged.at(run).value(pointer, nlohmann::json()), value) << pointer;
+  }
 }
 
 }  // namespace

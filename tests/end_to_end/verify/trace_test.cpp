@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "pipeline/tools/demo/demo_run.h"
-#include "pipeline/tools/demo/faults.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {

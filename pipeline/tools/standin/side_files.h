@@ -1,10 +1,11 @@
-// The scripts' <report>.DETAIL/<data file>.csv: the first wrong elements of a failing tensor.
+// What the scripts write beside their reports: a failing tensor's first wrong elements, and merged tensors.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "compare/offenders.h"
+#include "pipeline/sources/pypto/merged_tensors.h"
 
 namespace dumpdiff {
 
@@ -22,5 +23,11 @@ Details FindDetails(const TensorView& golden, const TensorView& tested, const Ru
 // OFFSET_RAW holds coordinates in `shape` or, without one, the flat index. Throws if the file cannot be written.
 void WriteDetailFile(const std::string& report_path, std::string_view data_file, const Details& details,
                      const std::optional<Shape>& shape = std::nullopt);
+
+inline constexpr uint64_t kMaxRawFileBytes = uint64_t{16} << 30;
+
+// Writes a merged tensor as the script does, with zeros where no tile reaches. Fails if it is too large or a tile can
+// no longer be read; throws if the file cannot be written.
+Status WriteRawDataFile(const std::string& path, const MergedTensor& tensor, const MergedTensors& merger);
 
 }  // namespace dumpdiff

@@ -1,4 +1,4 @@
-// What a person at the terminal sees.
+// The reports, each made from an Outcome alone.
 #pragma once
 
 #include <string>
@@ -6,6 +6,16 @@
 #include "pipeline/model/outcome.h"
 
 namespace dumpdiff {
+
+inline constexpr int kResultFormat = 1;
+
+std::string SummaryJson(const Outcome& outcome);
+
+// A suite for each run, with a test case for each kernel.
+std::string JunitXml(const Outcome& outcome);
+
+// report.html: the files in page/, with the outcome as JSON. Its runs have been through a ReportDigest.
+std::string ReportPage(const Outcome& outcome);
 
 // The few lines that end a command; `close_up` adds the worst elements of each cause.
 std::string TerminalSummary(const Outcome& outcome, const std::string& out_folder, bool close_up);

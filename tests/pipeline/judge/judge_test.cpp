@@ -1,0 +1,96 @@
+#include "pipeline/judge/judge.h"
+
+#include <gmock/gmock.h>
+
+#include "pipeline/judge/piece_sum.h"
+#include "pipeline/judge/rulebook.h"
+#include "tests/support/test_run.h"
+
+namespace dumpdiff::testing {
+namespace {
+
+Tensor Floats(const Values& values) { return MakeTensor(ElementType::kFloat32, {std::ssize(values)}, values); }
+
+Judgement Decided(const Pair& pair, std::string_view rules = "") {
+  StageClock clock;
+  const RuleChoice rule{"allclose"};
+  const Judge judge({rule, ParseRules(rules, "r.toml", rule, std::chrono::year(2030) / 6 / 15).value()}, clock);
+  return judge.Decide(pair).judgement;
+}
+
+TEST(Judge, AFailureHasItsFiguresSymptomAndOffenders) {
+  const Values golden = TileValues(1);
+  const Judgement right = Decided({.golden = Floats(golden), .tested = Floats(golden)});
+  EXPECT_EQ(right.verdict, Verdict::kPass);
+  EXPECT_TRUE(right.compared);
+  EXPECT_FALSE(right.IsWrong());
+  const Judgement wrong = Decided({.golden = Floats(golden), .tested = Floats(Times(2, golden))});
+  EXPECT_EQ(wrong.verdict, Verdict::kFail);
+  EXPECT_EQ(wrong.figures->warn, 256);
+  EXPECT_EQ(wrong.diagnosis.symptom, Symptom::kScaled);
+  EXPECT_EQ(wrong.offenders.size(), JudgeOptions().offenders);
+}
+
+TEST(Judge, AnObstacleDecidesByItsKindAndNeverPasses) {
+  using enum ObstacleKind;
+  for (auto kind = static_cast<int>(kDamaged); kind <= static_cast<int>(kNoLse); ++kind) {
+    const Obstacle obstacle{static_cast<ObstacleKind>(kind), "PASS ambiguous missing"};
+    const Judgement judgement = Decided({.golden = Floats({1}), .tested = tl::unexpected(obstacle)});
+    const bool fails = obstacle.kind == kMissing || obstacle.kind == kNotProduced;
+    EXPECT_EQ(judgement.verdict, obstacle.kind == kDamaged ? Verdict::kError : fails ? Verdict::kFail : Verdict::kSkip);
+    EXPECT_FALSE(judgement.compared);
+    EXPECT_TRUE(judgement.verdict != Verdict::kSkip || !NameOf(obstacle.kind).empty()) << kind;
+  }
+}
+
+TEST(Judge, ATensorWithoutAGoldenIsOnlyDescribed) {
+  const Judgement judgement = Decided({.golden = tl::unexpected(OnlyTested()), .tested = Floats({1, 5})});
+  EXPECT_EQ(judgement.verdict, Verdict::kSkip);
+  EXPECT_EQ(judgement.figures->tested.max, 5);
+  EXPECT_EQ(judgement.shape, Shape{2});
+}
+
+TEST(Judge, AWaiverCoversWrongValuesShapesAndAbsenceButNoDamage) {
+  constexpr std::string_view kRules = "[[waiver]]\nname = 'a'\nreason = 'known'\nexpires = 2031-01-01";
+  for (const Side& tested : {Side(Floats({3})), Side(Floats({1, 1})), Side(tl::unexpected(Obstacle()))}) {
+    const Judgement judgement = Decided({{.name = "a"}, Floats({1}), tested}, kRules);
+    EXPECT_EQ(judgement.verdict, Verdict::kFail);
+    EXPECT_EQ(judgement.waived, "known");
+    EXPECT_EQ(Decided({{.name = "b"}, Floats({1}), tested}, kRules).waived, "");
+  }
+  EXPECT_EQ(Decided(Pair::Obstructed("a", {ObstacleKind::kDamaged}), kRules).waived, "");
+}
+
+TEST(Judge, ABenchmarkExcusesAnErrorAsLargeAsItsOwn) {
+  const Values golden = Mapped(TileValues(2), [](double value) { return value + 8; });
+  const auto verdict = [&](double tested, double benchmark) {
+    return Decided({{}, Floats(golden), Floats(Times(tested, golden)), Floats(Times(benchmark, golden))}).verdict;
+  };
+  EXPECT_EQ(verdict(1.01, 1.01), Verdict::kPass);
+  EXPECT_EQ(verdict(1.01, 1.0001), Verdict::kFail);
+}
+
+TEST(Judge, ASumOfPiecesIsJudgedLikeTheWholeTensor) {
+  const Values golden = TileValues(3);
+  Values tested = golden;
+  for (size_t i = 200; i < tested.size(); ++i) tested[i] *= 3;
+  const Pair whole{.golden = Floats(golden), .tested = Floats(tested)};
+  StageClock clock;
+  const Judge judge({.rule = {"allclose"}}, clock);
+  PieceSum sum{ElementType::kFloat32, ElementType::kFloat32};
+  for (const int64_t start : {128, 0}) {
+    const Box box{{start}, {128}};
+    const Decision piece = judge.Compare(whole.golden->Slice(box), whole.tested->Slice(box),
+                                         judge.RulingFor(whole, sum.golden_type, sum.tested_type));
+    AddToSum(SumOfPiece({0, box}, box.offset, {256}, piece.comparison->statistics, piece.judgement), 20, sum);
+  }
+  const Judgement summed = judge.Decide({.sum = std::make_shared<PieceSum>(sum)}).judgement;
+  const Judgement direct = judge.Decide(whole).judgement;
+  EXPECT_EQ(summed.verdict, Verdict::kFail);
+  EXPECT_EQ(summed.reason, direct.reason);
+  EXPECT_EQ(summed.first_offender, 200);
+  EXPECT_EQ(summed.figures->max_abs, direct.figures->max_abs);
+}
+
+}  // namespace
+}  // namespace dumpdiff::testing
