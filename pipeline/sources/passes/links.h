@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <vector>
+#include <utility>
 
 #include "pipeline/sources/passes/phase.h"
 
