@@ -36,6 +36,12 @@ const SymptomInfo& InfoOf(Symptom symptom) {
 }  // namespace
 
 std::string_view NameOf(Symptom symptom) { return InfoOf(symptom).name; }
+
+Symptom SymptomNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kSymptoms, name, &SymptomInfo::name);
+  return found == kSymptoms.end() ? Symptom::kUnknown : found->symptom;
+}
+
 bool IsPattern(Symptom symptom) { return InfoOf(symptom).is_pattern; }
 
 }  // namespace dumpdiff

@@ -25,6 +25,8 @@ enum class Symptom : uint8_t {
 
 // "zero_tail"; empty for kNone.
 std::string_view NameOf(Symptom symptom);
+// kUnknown for a name that this version does not have.
+Symptom SymptomNamed(std::string_view name);
 
 // Whether the symptom is a pattern that a wrong input would hardly produce in a sound kernel's output.
 bool IsPattern(Symptom symptom);

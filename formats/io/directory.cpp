@@ -16,11 +16,6 @@ std::string_view WithoutTrailingSlashes(std::string_view path) {
   return path;
 }
 
-bool IsFolderAt(int handle, const char* name) {
-  struct stat status {};
-  return fstatat(handle, name, &status, 0) == 0 && S_ISDIR(status.st_mode);
-}
-
 struct StreamCloser {
   void operator()(DIR* stream) const { closedir(stream); }
 };
@@ -47,10 +42,15 @@ std::optional<uint64_t> Directory::SizeOf(const std::string& name) const {
   return status.st_size;
 }
 
-Status Directory::List(const std::function<void(std::string_view, bool)>& visit) const {
+Status Directory::List(const std::function<void(std::string_view, bool)>& visit,
+                       std::vector<std::string>* broken_links) const {
   Descriptor own = OpenFile(".", O_RDONLY | O_DIRECTORY);
   const std::unique_ptr<DIR, StreamCloser> stream(own.Get() < 0 ? nullptr : fdopendir(own.Get()));
-  if (!stream) return SystemFailure(path_, errno);
+  if (!stream) {
+    const int error = errno;
+    const bool dangles = error == ENOENT && PathExists(path_);
+    return dangles ? Fail("{}: a dangling link", path_) : SystemFailure(path_, error);
+  }
   const int handle = own.Release();
   for (;;) {
     errno = 0;
@@ -59,7 +59,11 @@ Status Directory::List(const std::function<void(std::string_view, bool)>& visit)
     const std::string_view name = entry->d_name;
     if (name == "." || name == "..") continue;
     const bool unsure = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
-    visit(name, entry->d_type == DT_DIR || (unsure && IsFolderAt(handle, entry->d_name)));
+    struct stat status {};
+    if (unsure && fstatat(handle, entry->d_name, &status, 0) != 0 && broken_links != nullptr) {
+      broken_links->emplace_back(name);
+    }
+    visit(name, entry->d_type == DT_DIR || S_ISDIR(status.st_mode));
   }
 }
 
@@ -88,7 +92,10 @@ std::string CanonicalPath(const std::string& path) {
   return error ? path : std::string(WithoutTrailingSlashes(canonical));
 }
 
-bool IsFolder(const std::string& path) { return IsFolderAt(AT_FDCWD, path.c_str()); }
+bool IsFolder(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
 
 FolderId IdOfFolder(const std::string& path) {
   struct stat status {};
@@ -105,7 +112,7 @@ std::vector<std::string> SubfolderNames(const std::string& path) {
   const auto keep_folder = [&](std::string_view name, bool is_folder) {
     if (is_folder) names.emplace_back(name);
   };
-  if (!Directory(path).List(keep_folder)) return {};
+  if (!Directory(path).List(keep_folder, &names)) return {};
   std::sort(names.begin(), names.end());
   return names;
 }

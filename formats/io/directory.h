@@ -25,8 +25,10 @@ class Directory {
   std::string PathOf(std::string_view name) const;
   std::optional<uint64_t> SizeOf(const std::string& name) const;
 
-  // In no particular order. A link to a folder counts as a folder.
-  Status List(const std::function<void(std::string_view name, bool is_folder)>& visit) const;
+  // In no particular order. A link to a folder counts as a folder. A link that cannot be followed counts as a file, and
+  // is also added to `broken_links`.
+  Status List(const std::function<void(std::string_view name, bool is_folder)>& visit,
+              std::vector<std::string>* broken_links = nullptr) const;
 
  private:
   Descriptor descriptor_;
@@ -46,7 +48,7 @@ bool PathExists(const std::string& path);
 using FolderId = std::pair<uint64_t, uint64_t>;
 FolderId IdOfFolder(const std::string& path);
 
-// Sorted; none if `path` cannot be listed.
+// Sorted; none if `path` cannot be listed. A link that cannot be followed is among them, since it may be one.
 std::vector<std::string> SubfolderNames(const std::string& path);
 
 // Whether `name`, which came from a file, names something directly inside a folder.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <ctime>
@@ -26,20 +27,24 @@ uint64_t Mixed(uint64_t hash, uint64_t value) {
   return hash ^ hash >> 32;
 }
 
-// The digests are sums, so the order of a listing does not matter.
-void AddFile(int folder, const char* name, uint64_t name_hash, FileStamp& stamp) {
+// Returns the size. The digests are sums, so the order of a listing does not matter.
+uint64_t AddFile(int folder, const char* name, uint64_t name_hash, FileStamp& stamp) {
   struct stat status {};
   fstatat(folder, name, &status, 0);  // a file that is gone counts as empty
   stamp.Add({static_cast<uint64_t>(status.st_size), Mixed(name_hash, status.st_size),
-             Mixed(Mixed(name_hash, NanosecondsOf(status.st_mtim)), NanosecondsOf(status.st_ctim))});
+             Mixed(Mixed(name_hash, NanosecondsOf(status.st_mtim)), NanosecondsOf(status.st_ctim)),
+             NanosecondsOf(status.st_mtim)});
+  return status.st_size;
 }
 
-void AddFolder(const WalkedFolder& folder, uint64_t path_hash, FileStamp& stamp) {
+void AddFolder(const WalkedFolder& folder, uint64_t path_hash, const StampedFileVisitor& visit, FileStamp& stamp) {
   for (std::string_view rest = folder.relative; !rest.empty();)
     path_hash = Mixed(path_hash, StableHash(TakeUntil('/', rest)));
   const Descriptor handle = Directory(folder.path).OpenFile(".", O_RDONLY | O_DIRECTORY);
-  for (const std::string& name : folder.files)
-    AddFile(handle.Get(), name.c_str(), Mixed(path_hash, StableHash(name)), stamp);
+  for (const std::string& name : folder.files) {
+    const uint64_t size = AddFile(handle.Get(), name.c_str(), Mixed(path_hash, StableHash(name)), stamp);
+    if (visit) visit(folder.path, name, size);
+  }
   if (!folder.listed) stamp.times_digest += Mixed(path_hash, 1);
 }
 
@@ -49,14 +54,15 @@ void FileStamp::Add(const FileStamp& other) {
   bytes += other.bytes;
   sizes_digest += other.sizes_digest;
   times_digest += other.times_digest;
+  newest = std::max(newest, other.newest);
 }
 
-FileStamp StampOf(const std::string& path) {
+FileStamp StampOf(const std::string& path, const StampedFileVisitor& visit) {
   FileStamp stamp;
   const uint64_t name_hash = StableHash(BaseName(path));
   if (IsFolder(path)) {
     WalkFolders(path, {.deepest = kDeepestStamped},
-                [&](const WalkedFolder& folder) { AddFolder(folder, name_hash, stamp); });
+                [&](const WalkedFolder& folder) { AddFolder(folder, name_hash, visit, stamp); });
   } else {
     AddFile(AT_FDCWD, path.c_str(), name_hash, stamp);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace dumpdiff {
@@ -10,12 +11,15 @@ struct FileStamp {
   uint64_t bytes = 0;
   uint64_t sizes_digest = 0;  // of names and sizes, so a copy has the same
   uint64_t times_digest = 0;  // of names and times of change
+  int64_t newest = 0;         // time of modification
 
   void Add(const FileStamp& other);
 };
 
-// Of a file, or of all files below a folder.
-FileStamp StampOf(const std::string& path);
+using StampedFileVisitor = std::function<void(const std::string& folder, std::string_view name, uint64_t size)>;
+
+// The stamp of a file, or of all files below a folder, which are also shown to `visit`.
+FileStamp StampOf(const std::string& path, const StampedFileVisitor& visit = {});
 
 // 0 if there is no such file.
 int64_t ModificationTime(const std::string& path);

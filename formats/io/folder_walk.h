@@ -19,12 +19,13 @@ struct WalkedFolder {
 };
 
 struct WalkOptions {
-  std::string skipped;         // a folder that is not visited
-  std::optional<int> deepest;  // the root has depth 0. With a limit, circles of links are followed down to it.
-  bool parallel = false;       // else depth first, in order of names
+  std::string skipped;              // a folder that is not visited
+  std::optional<int> deepest;       // the root has depth 0. With a limit, circles of links are followed down to it.
+  bool tries_broken_links = false;  // as subfolders, which then cannot be listed; they are among the files too
+  bool parallel = false;            // else depth first, in order of names
 };
 
-// Visits the root and the folders below it, through links too.
-void WalkFolders(const std::string& root, const WalkOptions& options, const std::function<void(WalkedFolder&)>& visit);
+// Visits the root and the folders below it, through links too. Returns whether it came to the skipped one.
+bool WalkFolders(const std::string& root, const WalkOptions& options, const std::function<void(WalkedFolder&)>& visit);
 
 }  // namespace dumpdiff

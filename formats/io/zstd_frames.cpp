@@ -32,6 +32,18 @@ std::string CompressFrame(std::string_view text) {
   return frame;
 }
 
+Result<std::string> InflateFrame(std::string_view frame, size_t most_bytes) {
+  if (frame.empty()) return {};
+  const uint64_t stated = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  if (stated > most_bytes) return Fail("a zstd frame is damaged, or holds more than {} bytes", most_bytes);
+  thread_local const std::unique_ptr<ZSTD_DCtx, ContextFreer> kContext(ZSTD_createDCtx());
+  if (!kContext) throw std::bad_alloc();
+  std::string text(stated, '\0');
+  const size_t size = ZSTD_decompressDCtx(kContext.get(), text.data(), text.size(), frame.data(), frame.size());
+  if (ZSTD_isError(size) != 0) return Fail("damaged zstd data: {}", ZSTD_getErrorName(size));
+  return text;
+}
+
 Status ForEachCompressedLine(Bytes frames, const std::function<Status(std::string_view)>& visit) {
   const std::unique_ptr<ZSTD_DCtx, ContextFreer> context(ZSTD_createDCtx());
   if (!context) throw std::bad_alloc();

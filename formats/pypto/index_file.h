@@ -99,6 +99,11 @@ class IndexFile {
   // Returns the lines that are malformed or that `visit` refuses.
   std::vector<IndexProblem> ReadSection(size_t section, const std::function<Status(const IndexRow&)>& visit) const;
   Result<IndexRow> RowAt(size_t position) const;
+  // The file's own text: all down to the header line, and the line at `position`, with their line ends.
+  std::string_view HeaderText() const { return text_.substr(0, section_starts_.front()); }
+  std::string_view LineAt(size_t position) const {
+    return text_.substr(position, std::min(text_.find('\n', position), text_.size() - 1) + 1 - position);
+  }
 
   // Warnings that name the file and the line, for the first few problems.
   std::vector<std::string> Describe(const std::vector<IndexProblem>& problems) const;

@@ -34,6 +34,9 @@ std::string Grouped(int64_t number);
 // Shell-style patterns: `*`, `?` and `[...]`.
 bool MatchesGlob(const std::string& pattern, const std::string& text);
 
+// The pattern that matches just this text.
+std::string GlobEscaped(std::string_view text);
+
 // One word for a POSIX shell.
 std::string ShellQuoted(std::string_view text);
 

@@ -22,7 +22,11 @@ int RunAndAnnounce(const JobSpec& spec) {
 
 Command JobCommand(JobKind kind, const char* summary, const char* example) {
   const auto spec = std::make_shared<JobSpec>(JobSpec{kind});
-  return {std::string(NameOf(kind)), summary, example, AllArguments(*spec), [spec] { return RunAndAnnounce(*spec); }};
+  return {std::string(NameOf(kind)), summary, example, AllArguments(*spec), [spec] {
+            int status = kExitTrouble;
+            WithThreads(spec->threads, [&] { status = RunAndAnnounce(*spec); });
+            return status;
+          }};
 }
 
 const CommandRegistration kVerifyCommand(10, [] {

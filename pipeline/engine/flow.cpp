@@ -1,7 +1,6 @@
 #include "pipeline/engine/flow.h"
 
 #include <tbb/flow_graph.h>
-#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -64,11 +63,7 @@ class FlowSteps {
     const Status listed = isolate([&] { return run->source->List(); });
     if (listed) return run;
     if (!options_.survives_broken_source) throw Refusal(listed.error());
-    const std::unique_ptr<Source> broken =
-        std::exchange(run->source, MakeOneRowSource(run->name, {ObstacleKind::kDamaged, listed.error().message}));
-    run->source->findings = std::move(broken->findings);
-    run->source->identity = broken->identity;
-    run->source->context = &context_;
+    run->source = MakeOneRowSource(*run->source, {ObstacleKind::kDamaged, listed.error().message});
     return run;
   }
 
@@ -90,7 +85,7 @@ class FlowSteps {
   void MapToCompare(Batch& batch) const {
     batch.rows.reserve(batch.end - batch.begin);
     for (size_t item = batch.begin; item < batch.end; ++item)
-      batch.bytes_read += RowsOfItem(*batch.run->source, item, batch.rows);
+      batch.bytes_read += RowsOfItem(*batch.run, item, batch.rows);
     const StageClock::Scope formatting(context_.clock, Stage::kFormat);
     for (Row& row : batch.rows) batch.run->collector->Prepare(row, batch.details);
   }
@@ -111,7 +106,7 @@ class FlowSteps {
       std::vector<Row> merged;
       uint64_t bytes_read = 0;
       const size_t end = batch.end + run.source->Merge();
-      for (size_t item = batch.end; item < end; ++item) bytes_read += RowsOfItem(*run.source, item, merged);
+      for (size_t item = batch.end; item < end; ++item) bytes_read += RowsOfItem(run, item, merged);
       run.collector->Finish(*run.source, std::move(merged), bytes_read);
     });
     batch.pages = run.collector->TakeFullPages();
@@ -147,13 +142,15 @@ class FlowSteps {
 
  private:
   // Appends the rows of an item, and returns the bytes read.
-  uint64_t RowsOfItem(Source& source, size_t number, std::vector<Row>& rows) const {
+  uint64_t RowsOfItem(const ActiveRun& run, size_t number, std::vector<Row>& rows) const {
+    Source& source = *run.source;
     const StageClock::Scope reading(context_.clock, Stage::kRead);
     Item item{number};
     source.Map(item);
     source.DecodeAndPair(item);
     source.AddExecTimes(item);
     for (Pair& pair : item.pairs) {
+      pair.subject.run = run.collector->Names();
       Decision decision = context_.judge.Decide(pair);
       rows.push_back({std::move(pair.labels), std::move(decision.judgement), {}, {}, number});
       item.comparisons.push_back(std::move(decision.comparison));
@@ -231,12 +228,6 @@ RunSummary RunFlow(std::unique_ptr<Source> source, const FlowContext& context, c
   Sources sources;
   sources.push_back(std::move(source));
   return std::move(RunFlow(std::move(sources), context, options).front());
-}
-
-void WithThreads(int threads, const std::function<void()>& work) {
-  if (threads == 0) return work();
-  const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(threads).execute(work);
 }
 
 }  // namespace dumpdiff

@@ -19,13 +19,14 @@ struct Baseline;
 struct FlowOptions {
   std::vector<RowSink*> sinks;
   const Baseline* baseline = nullptr;
+  std::optional<int64_t> night;         // its number; without one, that follows from each source's own sighting
   bool survives_broken_source = false;  // one that cannot be listed is then an ERROR row, and not a Refusal
 };
 
 std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, const FlowOptions& options = {});
 RunSummary RunFlow(std::unique_ptr<Source> source, const FlowContext& context, const FlowOptions& options = {});
 
-// Runs `work` with exactly that many threads, or with all cores for 0.
+// Runs `work` with that many threads, or with all cores for 0; with fewer if the system refuses to start them.
 void WithThreads(int threads, const std::function<void()>& work);
 
 }  // namespace dumpdiff

@@ -4,6 +4,7 @@
 
 #include "formats/io/file_stamp.h"
 #include "formats/text/strings.h"
+#include "pipeline/model/outcome.h"
 #include "pipeline/trace/causes.h"
 
 namespace dumpdiff {
@@ -16,7 +17,14 @@ constexpr size_t kPageDetailBytes = size_t{256} << 10;
 std::string DateOf(const std::vector<ChosenInput>& inputs) {
   int64_t newest = 0;
   for (const ChosenInput& input : inputs) newest = std::max(newest, ModificationTime(input.path));
-  return UtcText(newest > 0 ? newest : Now());
+  return newest > 0 ? UtcText(newest) : "";
+}
+
+ChangeTracker TrackerOf(const Source& source, const FlowOptions& options) {
+  const SightedRun run{source.findings.name, source.findings.identity, source.sighting, source.history};
+  const Baseline* baseline = options.baseline;
+  const int64_t night = options.night ? *options.night : baseline != nullptr ? NumberOfNight(*baseline, {&run, 1}) : 1;
+  return {baseline, run, night, DateOf(source.findings.inputs)};
 }
 
 }  // namespace
@@ -25,11 +33,15 @@ RunCollector::RunCollector(const Source& source, size_t items, const FlowOptions
     : context_(*source.context),
       options_(options),
       name_(source.findings.name),
-      keys_(source.identity, items),
-      tracker_(options.baseline, source.identity, options.baseline != nullptr ? DateOf(source.findings.inputs) : "") {}
+      names_(source.aliases),
+      keys_(source.findings.identity, items),
+      tracker_(TrackerOf(source, options)) {
+  names_.insert(names_.end(), {name_, source.findings.identity});
+}
 
+// An error is shown whatever its name, since the rows that --only selects may be missing because of it.
 bool RunCollector::IsShown(const Row& row) const {
-  return row.shown == Shown::kIfSelected ? context_.Selects(row.name) : row.shown == Shown::kAlways;
+  return !row.hidden && ((row.verdict == Verdict::kError && !row.informational) || context_.Selects(row.name));
 }
 
 void RunCollector::Prepare(Row& row, std::string& details) const {
@@ -49,10 +61,11 @@ void RunCollector::Add(std::vector<Row> rows, const std::string& details, uint64
     if (row.three_way) summary_.three_way.emplace_back(row.name, *row.three_way);
     if (row.IsWrong() || row.HasOutliers()) {
       held_.push_back(std::move(row));
-    } else if (IsShown(row)) {
-      static_cast<RowChange&>(row) = tracker_.Classify(row);
-      Emit(std::move(row));
+      continue;
     }
+    CountCoverage(row);
+    if (!IsShown(row)) continue;
+    tracker_.MayBeAnotherTry() ? unclassed_.push_back(std::move(row)) : ClassifyAndEmit(std::move(row));
   }
   if (page_.details.size() >= kPageDetailBytes) EndPage();
 }
@@ -67,29 +80,69 @@ void RunCollector::Finish(Source& source, std::vector<Row> further, uint64_t byt
     keys_.Number(row.key);
   }
   std::erase_if(held_, [&](const Row& row) { return !IsShown(row); });
+  if (tracker_.MayBeAnotherTry()) {
+    for (const Row& row : unclassed_) tracker_.Witness(row);
+    for (const Row& row : held_) tracker_.Witness(row);
+    tracker_.Settle();
+    for (; !unclassed_.empty(); unclassed_.pop_front()) ClassifyAndEmit(std::move(unclassed_.front()));
+  }
   for (Row& row : held_) static_cast<RowChange&>(row) = tracker_.Classify(row);
   AddPortraits(source, CountCauses(held_, summary_.causes));
   for (Row& row : held_) Emit(std::move(row));
   EndPage();
   summary_.changes = tracker_.Finish(context_.only.empty());
   static_cast<Findings&>(summary_) = std::move(source.findings);
+  summary_.date = tracker_.Date();
+  constexpr double kLeastUntroubledCoverage = 0.5;
+  summary_.history =
+      tracker_.History(summary_.counts.error > 0 || !CoverageShortfall(summary_, kLeastUntroubledCoverage).empty());
+  summary_.excuse = context_.judge.ExcuseOf(names_);
+}
+
+void RunCollector::CountCoverage(const Row& row) {
+  if (row.informational || row.hidden) return;
+  all_rows_.Add(row);
+  if (row.kind == RowKind::kTile) tiles_[row.device].Add(row);
+}
+
+// Devices run the same program, or equal shares of it. So each also lacks as many dumps as the busiest has more.
+void RunCollector::CountMissing(const Review& review) {
+  const auto rows_of = [](const Counts& counts) { return counts.Compared() + counts.skip + counts.error; };
+  int64_t most_rows = 0;
+  for (const auto& [device, counts] : tiles_) most_rows = std::max(most_rows, rows_of(counts));
+  all_rows_.missing = review.missing;
+  for (const int64_t device : review.devices) {
+    if (review.devices.size() == 1) break;
+    Counts& counts = tiles_[device];
+    all_rows_.missing += most_rows - rows_of(counts);
+    counts.missing = review.missing + most_rows - rows_of(counts);
+    summary_.covered[DeviceText(device)] = counts;
+  }
+  summary_.covered[""] = all_rows_;
+  if (context_.only.empty()) summary_.counts.missing = all_rows_.missing;
 }
 
 void RunCollector::ReviewAndTrace(Source& source) {
   Review review = source.Conclude(held_);
-  summary_.counts.missing = review.missing;
   for (Row& row : held_) {
     if (const auto why = review.withdrawn.find(row.item); why != review.withdrawn.end())
       Judge::Withdraw(why->second, row);
   }
-  for (Pair& trouble : review.troubles) {
-    trouble.labels.shown = Shown::kAlways;
+  for (const Pair& trouble : source.troubles) {
     held_.push_back({trouble.labels, context_.judge.Decide(trouble).judgement, {}, {}, kNobody});
   }
+  for (const Row& row : held_) CountCoverage(row);
+  CountMissing(review);
   Tracing tracing = Trace(review.flow, held_);
   review = {};
-  source.Describe(tracing);
+  context_.judge.Waive(held_, tracing);
+  source.Describe(tracing, held_);
   summary_.causes = std::move(tracing.causes);
+}
+
+void RunCollector::ClassifyAndEmit(Row&& row) {
+  static_cast<RowChange&>(row) = tracker_.Classify(row);
+  Emit(std::move(row));
 }
 
 void RunCollector::AddPortraits(Source& source, const std::vector<const Row*>& examples) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ class RunCollector {
  public:
   RunCollector(const Source& source, size_t items, const FlowOptions& options);
 
+  // What a waiver may call the run.
+  std::span<const std::string> Names() const { return names_; }
+
   // For each row before it is added; on any thread.
   void Prepare(Row& row, std::string& details) const;
   void Add(std::vector<Row> rows, const std::string& details, uint64_t bytes_read);
@@ -25,7 +29,10 @@ class RunCollector {
 
  private:
   bool IsShown(const Row& row) const;
+  void CountCoverage(const Row& row);
+  void CountMissing(const Review& review);
   void ReviewAndTrace(Source& source);
+  void ClassifyAndEmit(Row&& row);
   void AddPortraits(Source& source, const std::vector<const Row*>& examples);
   void Emit(Row&& row);
   void EndPage() { full_pages_.push_back(std::exchange(page_, {})); }
@@ -33,10 +40,14 @@ class RunCollector {
   const FlowContext& context_;
   const FlowOptions& options_;
   std::string name_;
+  std::vector<std::string> names_;
   RunKeys keys_;
   ChangeTracker tracker_;
   RunSummary summary_;
+  std::deque<Row> unclassed_;  // while the night may be another try
   std::vector<Row> held_;
+  std::map<std::optional<int64_t>, Counts> tiles_;  // by device
+  Counts all_rows_;
   Page page_;
   std::vector<Page> full_pages_;
 };

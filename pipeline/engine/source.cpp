@@ -7,21 +7,21 @@
 namespace dumpdiff {
 namespace {
 
-class OneRowSource : public Source {
+class EmptySource : public Source {
  public:
-  OneRowSource(std::string name, Obstacle obstacle) : Source(std::move(name)), obstacle_(std::move(obstacle)) {}
+  using Source::Source;
 
-  Plan Group() override { return {.items = 1}; }
-  void DecodeAndPair(Item& item) override { item.pairs.push_back(Pair::Obstructed(findings.name, obstacle_, "run")); }
-
- private:
-  Obstacle obstacle_;
+  Plan Group() override { return {}; }
+  void DecodeAndPair(Item& /*item*/) override {}
 };
 
 }  // namespace
 
 bool FlowContext::Selects(const std::string& name) const {
-  return only.empty() || std::ranges::any_of(only, [&](const std::string& glob) { return MatchesGlob(glob, name); });
+  return only.empty() || std::ranges::any_of(only, [&](const std::string& glob) {
+           return MatchesGlob(glob, name) ||
+                  (glob.find("\\x") != std::string::npos && MatchesGlob(glob, Printable(name)));
+         });
 }
 
 std::optional<TensorPair> Source::Reload(const Row& row) {
@@ -34,8 +34,20 @@ std::optional<TensorPair> Source::Reload(const Row& row) {
   return std::nullopt;
 }
 
-std::unique_ptr<Source> MakeOneRowSource(std::string name, Obstacle obstacle) {
-  return std::make_unique<OneRowSource>(std::move(name), std::move(obstacle));
+std::unique_ptr<Source> MakeEmptySource(const std::string& name) { return std::make_unique<EmptySource>(name); }
+
+std::unique_ptr<Source> MakeOneRowSource(const std::string& name, Obstacle obstacle) {
+  std::unique_ptr<Source> source = MakeEmptySource(name);
+  source->troubles.push_back(Pair::OfRun(name, std::move(obstacle), "run"));
+  return source;
+}
+
+std::unique_ptr<Source> MakeOneRowSource(const Source& original, Obstacle obstacle) {
+  std::unique_ptr<Source> source = MakeOneRowSource(original.findings.name, std::move(obstacle));
+  source->findings = original.findings;
+  source->history = original.history;
+  source->context = original.context;
+  return source;
 }
 
 }  // namespace dumpdiff

@@ -5,6 +5,7 @@
 #include <any>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "formats/io/input_file.h"
@@ -12,6 +13,7 @@
 #include "pipeline/model/dataflow.h"
 #include "pipeline/model/findings.h"
 #include "pipeline/model/keys.h"
+#include "pipeline/model/nights.h"
 
 namespace dumpdiff {
 
@@ -42,14 +44,14 @@ struct Item {
 // What a source makes of its run as a whole.
 struct Review {
   int64_t missing = 0;                   // goldens that no item answers
+  std::set<int64_t> devices;             // that should each answer them, whether or not they have an item
   std::map<size_t, Obstacle> withdrawn;  // items whose sides turned out not to belong together
-  std::vector<Pair> troubles;            // further rows
   Dataflow flow;
 };
 
 class Source {
  public:
-  explicit Source(std::string name = ".") : identity(StableRunName(name)) { findings.name = std::move(name); }
+  explicit Source(const std::string& name = ".") : findings{name, StableRunName(name)} {}
   virtual ~Source() = default;
 
   // Finds the inputs. Other sources are at work meanwhile.
@@ -70,18 +72,24 @@ class Source {
   // `held` has the rows that fail, are suspect or have outliers, and those of the further items.
   virtual Review Conclude(std::span<const Row> /*held*/) { return {}; }
   // Adds to the causes what only the source knows, such as source lines.
-  virtual void Describe(Tracing& /*tracing*/) {}
+  virtual void Describe(Tracing& /*tracing*/, std::span<const Row> /*held*/) {}
   // The tensors of a row again, for the pictures on the page.
   virtual std::optional<TensorPair> Reload(const Row& row);
 
   Findings findings;
-  std::string identity;                  // what the keys of its rows begin with; the same every night
+  Sighting sighting;                 // complete after Group
+  std::vector<Pair> troubles;        // further rows, about the run as a whole
+  std::vector<std::string> aliases;  // what else a waiver may call the run
+  const RunHistory* history = nullptr;
   const FlowContext* context = nullptr;  // set before List
 };
 
 using Sources = std::vector<std::unique_ptr<Source>>;
 
-// A run that comes to one row.
-std::unique_ptr<Source> MakeOneRowSource(std::string name, Obstacle obstacle);
+// A run with nothing to compare, and only one row that says why. The second takes the place of `original`.
+std::unique_ptr<Source> MakeOneRowSource(const std::string& name, Obstacle obstacle);
+std::unique_ptr<Source> MakeOneRowSource(const Source& original, Obstacle obstacle);
+// A run without rows, which only hands its history on.
+std::unique_ptr<Source> MakeEmptySource(const std::string& name);
 
 }  // namespace dumpdiff

@@ -1,7 +1,7 @@
 #include "pipeline/history/changes.h"
 
 #include <algorithm>
-#include <set>
+#include <cmath>
 
 #include "formats/text/strings.h"
 
@@ -9,78 +9,176 @@ namespace dumpdiff {
 namespace {
 
 constexpr double kMarkedTimeRatio = 1.25;
+constexpr double kGrowthThatIsWorse = 10;
+
+// Values that are not finite count as the largest error, since the mean leaves them out.
+uint16_t ErrorCodeOf(const Row& row) {
+  if (!row.compared) return 0;
+  return ErrorCode(row.figures->UnsharedNonFinite() > 0 ? HUGE_VAL : row.figures->Mae().value_or(0));
+}
 
 // Rounding every element the other way adds less than one step of the type at the tensor's mean size. Sums of float32
 // taken in another order add a few steps.
-bool HasDrifted(const Row& row, const BaselineRow& before) {
+bool HasDrifted(const Row& row, RowPast past) {
   constexpr double kLeastStep = 0x1p-20;
-  if (row.IsSuspect() && !before.suspect) return true;
-  if (!row.figures || row.figures->Mae().value_or(0) <= 2 * before.mae) return false;
+  if (row.IsSuspect() && past.last != RowState::kSuspect) return true;
+  std::ranges::sort(past.oldest_errors);
+  const double usual = ErrorOfCode(std::min(past.error, past.oldest_errors[1]));
+  if (!row.figures || row.figures->Mae().value_or(0) <= 2 * usual) return false;
   const std::optional<ElementType> type = ParseElementType(row.dtype);
   const double step = type && IsFloat(*type) ? std::max(EpsilonOf(*type), kLeastStep) : 0;
-  return *row.figures->Mae() > 2 * before.mae + step * row.figures->golden.AbsMean().value_or(0);
+  return *row.figures->Mae() > 2 * usual + step * row.figures->golden.AbsMean().value_or(0);
 }
 
-Change ChangeOf(const Row& row, const BaselineRow* before) {
-  const bool failed = before != nullptr && before->verdict == Verdict::kFail;
-  if (row.verdict == Verdict::kFail) return failed ? Change::kStillFailing : Change::kNewFailure;
-  if (before == nullptr) return Change::kAdded;
-  if (row.verdict != Verdict::kPass) return Change::kNone;
-  if (failed) return Change::kFixed;
-  return before->verdict == Verdict::kPass && HasDrifted(row, *before) ? Change::kDrifted : Change::kNone;
+Failure FailureOf(const Row& row, std::string since) {
+  Failure failure{std::string(NameOf(row.diagnosis.symptom)), std::move(since)};
+  failure.uncovered = static_cast<double>(row.uncovered.value_or(0));
+  if (!row.compared) return failure;
+  const Figures& figures = *row.figures;
+  failure.size = failure.reported = {figures.Mae().value_or(0), static_cast<double>(figures.max_abs),
+                                     static_cast<double>(figures.nonfinite)};
+  failure.tested_abs_mean = figures.tested.AbsMean().value_or(0);
+  return failure;
+}
+
+bool ValuesDifferBy(double factor, const Failure& a, const Failure& b) {
+  const auto differ = [=](double x, double y) { return std::max(x, y) > factor * std::min(x, y); };
+  return differ(a.size.mean, b.size.mean) || differ(a.size.largest, b.size.largest) ||
+         differ(a.size.nonfinite, b.size.nonfinite) || differ(a.tested_abs_mean, b.tested_abs_mean);
+}
+
+// A name may change because a newer version knows a better one, or because errors without a pattern are hard to name.
+// So the values must have changed too: a little between two patterns, and else a lot.
+bool HasAnotherSymptom(const Row& row, const Failure& now, const Failure& before) {
+  if (now.symptom == before.symptom || row.role == Role::kInherited) return false;
+  const bool both_patterns = IsPattern(row.diagnosis.symptom) && IsPattern(SymptomNamed(before.symptom));
+  return ValuesDifferBy(both_patterns ? 1.01 : 2, now, before);
+}
+
+bool IsFarLarger(const ErrorSize& now, const ErrorSize& before) {
+  return now.mean > kGrowthThatIsWorse * before.mean || now.largest > kGrowthThatIsWorse * before.largest ||
+         now.nonfinite > kGrowthThatIsWorse * before.nonfinite;
+}
+
+float FailingShare(const RowPast& past, bool fails) {
+  return static_cast<float>(past.nights_failing + (fails ? 1 : 0)) / static_cast<float>(past.nights_compared + 1);
 }
 
 }  // namespace
 
-const BaselineRun* Baseline::Find(const std::string& identity) const {
-  const auto found = runs.find(Printable(identity));
-  return found == runs.end() ? nullptr : &found->second;
+ChangeTracker::ChangeTracker(const Baseline* baseline, SightedRun run, int64_t night, std::string date)
+    : baseline_(baseline),
+      run_(std::move(run)),
+      night_{night, std::move(date), run_.sighting.execution, run_.sighting.devices},
+      memory_(run_.history, baseline != nullptr ? baseline->folder : "") {
+  const Night* same = run_.history != nullptr ? FindNight(*run_.history, night) : nullptr;
+  if (same != nullptr && same->execution == night_.execution) {
+    earlier_try_ = memory_.Unpack(*same);
+  } else {
+    Settle();
+  }
 }
 
-Changes VanishedRuns(const Baseline& baseline, const std::vector<std::string>& identities) {
-  std::set<const BaselineRun*> present;
-  for (const std::string& identity : identities) present.insert(baseline.Find(identity));
-  Changes changes;
-  for (const auto& [identity, run] : baseline.runs) {
-    if (!present.contains(&run)) changes.Add(ChangeTracker(&baseline, identity, "").Finish(true));
-  }
-  return changes;
+std::string ChangeTracker::KeyInRun(const Row& row) const {
+  return Printable(std::string_view(row.key).substr(run_.identity.size() + 1));
 }
 
-ChangeTracker::ChangeTracker(const Baseline* baseline, const std::string& identity, std::string date)
-    : baseline_(baseline), run_(baseline != nullptr ? baseline->Find(identity) : nullptr), date_(std::move(date)) {}
+void ChangeTracker::Witness(const Row& row) {
+  if (!earlier_try_ || !row.compared || row.informational) return;
+  const size_t number = memory_.Find(KeyInRun(row));
+  if (number >= earlier_try_->states.size() || !IsCompared(earlier_try_->states[number])) return;
+  // The last digits of a mean differ between processors.
+  has_other_values_ |= std::abs(earlier_try_->errors[number] - ErrorCodeOf(row)) > 1;
+}
 
-RowChange ChangeTracker::Classify(const Row& row) {
-  const BaselineRow* before = nullptr;
-  if (run_ != nullptr) {
-    const auto found = run_->rows.find(Printable(row.key));
-    if (found != run_->rows.end()) before = seen_.emplace_back(&found->second);
+void ChangeTracker::Settle() {
+  if (has_other_values_) {
+    night_.number = baseline_->last_night + 1;
+  } else if (earlier_try_) {
+    night_.date = FindNight(*run_.history, night_.number)->date;
+    tonight_ = std::move(*earlier_try_);  // for the rows that this try leaves out
   }
-  if (row.informational) return {};
-  RowChange news{.newly_failing = row.verdict == Verdict::kFail && row.waived.empty()};
-  if (baseline_ == nullptr) return news;
-  news.change = ChangeOf(row, before);
-  const std::array<int64_t*, 6> counts = {nullptr,         &changes_.new_failure, &changes_.still_failing,
-                                          &changes_.fixed, &changes_.drifted,     &changes_.added};
-  if (news.change != Change::kNone) ++*counts[static_cast<size_t>(news.change)];
-  if (news.change == Change::kNewFailure) news.failing_since = date_;
-  if (before == nullptr) return news;
-  if (news.change == Change::kStillFailing) {
-    news.failing_since = baseline_->dates[before->since];
-    news.newly_failing &= before->waived;
-    changes_.NoteFailingSince(news.failing_since);
+  earlier_try_.reset();
+  has_past_ = baseline_ != nullptr && (baseline_->runs.empty() || baseline_->first_night < night_.number);
+  changes_.repeats_first_night = baseline_ != nullptr && !has_past_;
+  memory_.Recall(night_.number);
+  const Night* before = run_.history != nullptr ? FindNight(*run_.history, night_.number - 1) : nullptr;
+  const bool is_stale = before != nullptr && night_.execution != 0 && before->execution == night_.execution;
+  changes_.stale_runs = is_stale && !has_other_values_ ? 1 : 0;
+}
+
+RowChange ChangeTracker::OfFailure(const Row& row, size_t number) {
+  const RowPast& past = memory_.PastOf(number);
+  const bool failed = IsFailing(past.last);
+  const bool is_flaky = past.onsets + (failed ? 0 : 1) > 1;
+  Failure failure = FailureOf(row, night_.date);
+  RowChange news{Change::kNewFailure, row.waived.empty()};
+  if (failed || is_flaky) {
+    const Failure before = memory_.LastFailure(number);
+    if (failed) failure.since = before.since;
+    if (IsFarLarger(failure.size, before.reported) || HasAnotherSymptom(row, failure, before)) {
+      news.change = Change::kWorse;
+    } else {
+      news.change = is_flaky ? Change::kFlaky : Change::kStillFailing;
+      news.newly_failing &= past.last == RowState::kWaived;
+      changes_.no_longer_waived += news.newly_failing ? 1 : 0;
+      failure.reported = before.reported;
+    }
   }
-  const auto is_compared = [](Verdict verdict) { return verdict == Verdict::kPass || verdict == Verdict::kFail; };
-  changes_.no_longer_compared += is_compared(before->verdict) && !is_compared(row.verdict) ? 1 : 0;
-  NoteTime(row, *before);
+  if (news.change == Change::kStillFailing) changes_.NoteFailingSince(failure.since);
+  if (is_flaky) news.failing_share = FailingShare(past, true);
+  news.failing_since = failure.since;
+  tonight_.states[number] = row.waived.empty() ? RowState::kFail : RowState::kWaived;
+  tonight_.SetFailure(number, failure.Line());
   return news;
 }
 
-void ChangeTracker::NoteTime(const Row& row, const BaselineRow& before) {
-  if (!row.task || !row.task->execution || !row.kernel || before.ticks <= 0 || row.task->operand != "output0") return;
+RowChange ChangeTracker::OfPass(const Row& row, size_t number) const {
+  const RowPast& past = memory_.PastOf(number);
+  if (!IsCompared(past.last)) return {};
+  if (!IsFailing(past.last)) return {HasDrifted(row, past) ? Change::kDrifted : Change::kNone};
+  return past.onsets > 1 ? RowChange{Change::kFlaky, false, FailingShare(past, false)} : RowChange{Change::kFixed};
+}
+
+RowChange ChangeTracker::Classify(const Row& row) {
+  if (row.informational || row.concerns_run) return {};
+  const size_t number = memory_.RowOf(KeyInRun(row));
+  if (number >= tonight_.states.size()) tonight_.Resize(memory_.Rows());
+  if (number >= seen_.size()) seen_.resize(memory_.Rows());
+  seen_[number] = true;
+  const RowPast& past = memory_.PastOf(number);
+  // A tensor that lacks more tiles than when it failed may lack the wrong ones.
+  const bool passes =
+      row.verdict == Verdict::kPass &&
+      !(IsFailing(past.last) && static_cast<double>(row.uncovered.value_or(0)) > memory_.LastFailure(number).uncovered);
+  RowChange news;
+  if (row.verdict == Verdict::kFail) {
+    news = OfFailure(row, number);
+  } else {
+    if (passes) news = OfPass(row, number);
+    if (past.last == RowState::kAbsent) news.change = Change::kAdded;
+    tonight_.states[number] = !passes ? RowState::kNotCompared : row.IsSuspect() ? RowState::kSuspect : RowState::kPass;
+  }
+  tonight_.errors[number] = ErrorCodeOf(row);
+  NoteTime(row, number);
+  if (!has_past_) return {.newly_failing = news.newly_failing};
+  changes_.no_longer_compared += IsCompared(past.last) && !IsCompared(tonight_.states[number]) ? 1 : 0;
+  const std::array<int64_t*, 8> counts = {nullptr,         &changes_.new_failure, &changes_.still_failing,
+                                          &changes_.fixed, &changes_.drifted,     &changes_.added,
+                                          &changes_.worse, &changes_.flaky};
+  if (news.change != Change::kNone) ++*counts[static_cast<size_t>(news.change)];
+  return news;
+}
+
+void ChangeTracker::NoteTime(const Row& row, size_t number) {
+  if (!row.task || !row.task->execution || !row.kernel || row.task->operand != "output0") return;
+  const int64_t ticks = row.task->execution->Length();
+  tonight_.ticks[number] = TicksCode(ticks);
+  const uint16_t before = memory_.PastOf(number).ticks;
+  if (before == 0) return;
   KernelTimes& times = times_[row.kernel->func_hash];
   if (times.opcode.empty()) times.opcode = Printable(row.kernel->opcode);
-  times.ratios.push_back(static_cast<float>(row.task->execution->Length()) / static_cast<float>(before.ticks));
+  times.ratios.push_back(static_cast<float>(static_cast<double>(ticks) / TicksOfCode(before)));
 }
 
 Changes ChangeTracker::Finish(bool all_rows_seen) {
@@ -90,14 +188,26 @@ Changes ChangeTracker::Finish(bool all_rows_seen) {
     if (*median <= 0 || std::max<double>(*median, 1.0 / *median) < kMarkedTimeRatio) continue;
     changes_.kernel_times.push_back({std::to_string(func_hash), times.opcode, std::ssize(times.ratios), *median});
   }
-  if (run_ == nullptr || !all_rows_seen || seen_.size() == run_->rows.size()) return changes_;
-  std::sort(seen_.begin(), seen_.end());
-  for (const auto& [key, row] : run_->rows) {
-    if (std::binary_search(seen_.begin(), seen_.end(), &row)) continue;
+  const bool was_lost_before =
+      seen_.empty() && run_.history != nullptr && FindNight(*run_.history, night_.number - 1) == nullptr;
+  seen_.resize(memory_.Rows());
+  for (size_t row = 0; row < seen_.size() && all_rows_seen && !was_lost_before; ++row) {
+    if (seen_[row] || !memory_.PastOf(row).was_there_last_time) continue;
     ++changes_.vanished;
-    changes_.NoteVanished(key);
+    changes_.NoteVanished(Printable(fmt::format("{}|{}", run_.identity, memory_.KeyOf(row))));
   }
   return changes_;
+}
+
+RunHistory ChangeTracker::History(bool troubled) const {
+  Night night = night_;
+  night.troubled = troubled;
+  RunHistory history = memory_.With(std::move(night), tonight_);
+  history.identity = Printable(run_.identity);
+  history.name = Printable(run_.name);
+  const bool knows_better = run_.sighting.likeness.kernels != 0 && (!troubled || history.likeness.kernels == 0);
+  if (knows_better) history.likeness = run_.sighting.likeness;
+  return history;
 }
 
 }  // namespace dumpdiff

@@ -1,26 +1,33 @@
-// How tonight's rows differ from an earlier night's.
+// How tonight's rows differ from those of earlier nights.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "pipeline/history/baseline.h"
+#include "pipeline/history/run_memory.h"
 #include "pipeline/model/changes.h"
+#include "pipeline/model/row.h"
 
 namespace dumpdiff {
 
-// The baseline's rows of runs that are not among `identities`.
-Changes VanishedRuns(const Baseline& baseline, const std::vector<std::string>& identities);
-
-// Classes the rows of one run.
+// Classes the rows of one run, and adds them to its history.
 class ChangeTracker {
  public:
-  // `baseline` may be null. `date` is when the run was made.
-  ChangeTracker(const Baseline* baseline, const std::string& identity, std::string date);
+  // `baseline` may be null. `night` is from NumberOfNight, and `date` is when the run was made.
+  ChangeTracker(const Baseline* baseline, SightedRun run, int64_t night, std::string date);
+
+  // The files look like those of an earlier night, and only their values can tell whether they are. Then every row
+  // must be shown to Witness, and none classed, until Settle.
+  bool MayBeAnotherTry() const { return earlier_try_.has_value(); }
+  void Witness(const Row& row);
+  void Settle();
 
   RowChange Classify(const Row& row);
   Changes Finish(bool all_rows_seen);
+  RunHistory History(bool troubled) const;
+  const std::string& Date() const { return night_.date; }
 
  private:
   struct KernelTimes {
@@ -28,13 +35,21 @@ class ChangeTracker {
     std::vector<float> ratios;
   };
 
-  void NoteTime(const Row& row, const BaselineRow& before);
+  std::string KeyInRun(const Row& row) const;
+  RowChange OfFailure(const Row& row, size_t number);
+  RowChange OfPass(const Row& row, size_t number) const;
+  void NoteTime(const Row& row, size_t number);
 
   const Baseline* baseline_;
-  const BaselineRun* run_;
-  std::string date_;
+  SightedRun run_;
+  Night night_;
+  RunMemory memory_;
+  std::optional<NightRows> earlier_try_;
+  bool has_other_values_ = false;
+  bool has_past_ = false;
+  NightRows tonight_;
+  std::vector<bool> seen_;
   Changes changes_;
-  std::vector<const BaselineRow*> seen_;
   std::map<uint64_t, KernelTimes> times_;
 };
 

@@ -15,6 +15,7 @@ namespace {
 std::vector<std::string> SplitAtCommas(const std::vector<std::string>& lists) {
   std::vector<std::string> items;
   for (std::string_view list : lists) {
+    if (list.ends_with('/')) items.emplace_back(std::exchange(list, {}));  // a folder's name may have commas
     while (!list.empty()) {
       if (const std::string_view item = Trim(TakeUntil(',', list)); !item.empty()) items.emplace_back(item);
     }

@@ -1,12 +1,11 @@
 #include "pipeline/job/job.h"
 
-#include <tbb/info.h>
+#include <tbb/task_arena.h>
 
 #include "compare/simd/vector_kernel.h"
 #include "formats/io/file_stamp.h"
 #include "formats/io/output_file.h"
 #include "formats/text/strings.h"
-#include "pipeline/history/changes.h"
 #include "pipeline/job/options.h"
 #include "pipeline/judge/rulebook.h"
 #include "pipeline/output/baseline_file.h"
@@ -15,6 +14,15 @@
 #include "pipeline/output/reports.h"
 
 namespace dumpdiff {
+
+void NameBaseline(const std::string& folder, Outcome& outcome) {
+  const auto repeats_first_night = [](const RunSummary& run) { return run.changes.repeats_first_night; };
+  if (outcome.runs.empty() || !std::ranges::all_of(outcome.runs, repeats_first_night)) {
+    outcome.baseline = folder;
+  } else {
+    outcome.warnings.push_back(fmt::format("no baseline: these are the inputs of the first night in {}", folder));
+  }
+}
 
 JobSettings JobSettings::Of(const JobSpec& spec) {
   const std::string usual(spec.ulp ? "ulp" : UsualRuleOf(spec.kind));
@@ -36,43 +44,43 @@ std::vector<std::string> JobSettings::RuleWarnings(bool with_unused) const {
 
 Job::Job(JobSpec spec, JobSettings settings)
     : spec_(std::move(spec)), settings_(std::move(settings)), started_(Now()), clock_(spec_.stats), folder_(spec_.out) {
-  if (!spec_.baseline.empty() && !IsFirstNight(spec_.baseline, spec_.out))
-    baseline_ = OrRefuse(ReadBaseline(spec_.baseline));
+  if (spec_.baseline.empty() || IsFirstNight(spec_.baseline, spec_.out)) return;
+  baseline_ = OrRefuse(ReadBaseline(spec_.baseline));
+  const std::string out = CanonicalPath(spec_.out);
+  const std::string baseline = CanonicalPath(spec_.baseline);
+  baseline_->is_replaced = out == baseline || out.starts_with(JoinPath(baseline, kSlurmFolderName));
 }
 
 std::vector<RunSummary> Job::Compare(Sources sources, std::vector<RowSink*> sinks) {
   ProgressBar bar(!spec_.quiet);
   ReportDigest digest(sources.size());
   sinks.insert(sinks.begin(), {&bar, &digest});
-  const Judge judge(settings_.judging, clock_);
-  FlowContext context{judge, clock_, {}, spec_.only};
+  FlowContext context{judge_, clock_, {}, spec_.only};
   if (spec_.io == "mmap") context.io.read_limit = 0;
-  std::vector<RunSummary> runs;
-  WithThreads(spec_.threads, [&] {
-    runs = RunFlow(std::move(sources), context, {sinks, BaselineOrNull(), spec_.kind == JobKind::kSweep});
-  });
-  return runs;
+  return RunFlow(std::move(sources), context, {sinks, BaselineOrNull(), night_.number, spec_.kind == JobKind::kSweep});
 }
 
-Changes Job::VanishedRunsBesides(const std::vector<std::string>& identities) const {
-  return baseline_ && spec_.only.empty() ? VanishedRuns(*baseline_, identities) : Changes();
+const NightPlan& Job::Recall(Sources& sources) {
+  if (!baseline_) return night_;
+  if (spec_.kind != JobKind::kSweep && spec_.kind != JobKind::kCases)
+    return night_ = PlanNightOfOneRun(*baseline_, *sources.front());
+  return night_ = PlanNight(*baseline_, judge_, spec_.case_ids.empty(), sources);
 }
 
 // The command that looks at a cause writes to another folder, since the job's own may be the next night's baseline.
 std::string Job::LookCommand(const RunSummary& run, const Cause& cause, std::vector<std::string> own_words) const {
   own_words.emplace(own_words.begin(), NameOf(spec_.kind));
-  if (spec_.kind == JobKind::kCases) own_words.push_back("--case_id=" + run.name);
+  if (spec_.kind == JobKind::kCases) own_words.push_back("--case_id=" + run.name + '/');
   std::vector<std::string> words = run.command.empty() ? own_words : run.command;
   words.insert(words.end(), settings_.rule_words.begin(), settings_.rule_words.end());
   const char* only = cause.first.starts_with('-') ? "--only=" : "--only ";
-  return Printable(
-      fmt::format("dumpdiff {} --out dumpdiff-look {}{}", ShellLine(words), only, ShellQuoted(cause.first)));
+  return Printable(fmt::format("dumpdiff {} --out dumpdiff-look {}{}", ShellLine(words), only,
+                               ShellQuoted(GlobEscaped(cause.first))));
 }
 
-Outcome Job::Summarize(std::vector<RunSummary> runs, Changes vanished_runs, bool saw_every_run) {
+Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {
   const StageClock::Scope reporting(clock_, Stage::kReport);
   Outcome outcome{std::string(NameOf(spec_.kind)), settings_.judging.rule, std::move(runs)};
-  outcome.changes = std::move(vanished_runs);
   const std::vector<std::string> own_words = WordsOf(spec_, OwnArguments, {"--case_id"});
   ReportDigest digest(outcome.runs.size());  // stored runs were cut to the room that their own job had
   for (RunSummary& run : outcome.runs) {
@@ -82,24 +90,28 @@ Outcome Job::Summarize(std::vector<RunSummary> runs, Changes vanished_runs, bool
   }
   outcome.causes = JoinedCauses(outcome.runs);
   outcome.warnings = settings_.RuleWarnings(saw_every_run);
-  if (baseline_) outcome.baseline = spec_.baseline;
-  if (!baseline_ && !spec_.baseline.empty())
+  if (!baseline_ && !spec_.baseline.empty()) {
     outcome.warnings.push_back(fmt::format("no baseline: {} holds no results yet", spec_.baseline));
-  outcome.status = ExitStatusOf(TotalCounts(outcome.runs), settings_.exit);
+  }
+  if (baseline_) NameBaseline(spec_.baseline, outcome);
+  outcome.policy = settings_.exit;
+  outcome.status = ExitStatusOf(outcome.runs, settings_.exit);
   return outcome;
 }
 
-void Job::Publish(Outcome& outcome) {
+void Job::Publish(Outcome& outcome, bool has_history) {
   {
     const StageClock::Scope reporting(clock_, Stage::kReport);
     WriteFile(folder_.Staged(kJunitFileName), JunitXml(outcome));
     WriteFile(folder_.Staged(kPageFileName), ReportPage(outcome));
+    WriteFile(folder_.Staged(kNewsFileName), NewsMarkdown(outcome));
+    if (has_history) outcome.timing.digests = DigestsOfFiles(StagingFolder());
   }
   Timing& timing = outcome.timing;
   timing.started = UtcText(started_);
   timing.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   timing.cpu_seconds = static_cast<double>(std::clock() - cpu_start_) / CLOCKS_PER_SEC;
-  timing.threads = spec_.threads > 0 ? spec_.threads : tbb::info::default_concurrency();
+  timing.threads = tbb::this_task_arena::max_concurrency();
   timing.simd_target = SimdTargetInUse();
   for (const StageInfo& info : kStages) {
     if (clock_.Enabled()) timing.stages.push_back({std::string(info.name), info.serial, clock_.Seconds(info.stage)});

@@ -5,8 +5,8 @@
 #include <ctime>
 
 #include "pipeline/engine/flow.h"
-#include "pipeline/history/baseline.h"
 #include "pipeline/job/job_spec.h"
+#include "pipeline/job/night_plan.h"
 #include "pipeline/model/outcome.h"
 #include "pipeline/output/result_folder.h"
 
@@ -23,6 +23,9 @@ struct JobSettings {
   std::vector<std::string> RuleWarnings(bool with_unused) const;
 };
 
+// Another try of the first night has no baseline either, and gets a warning instead.
+void NameBaseline(const std::string& folder, Outcome& outcome);
+
 class Job {
  public:
   // Takes the result folder and reads the baseline. Throws if either cannot be had.
@@ -32,13 +35,13 @@ class Job {
   std::string StagingFolder() const { return folder_.Staged(""); }
   StageClock& Clock() { return clock_; }
 
+  // Gives the sources their histories, and may replace and append sources; see PlanNight.
+  const NightPlan& Recall(Sources& sources);
   std::vector<RunSummary> Compare(Sources sources, std::vector<RowSink*> sinks);
-  // What the baseline has of other runs than these.
-  Changes VanishedRunsBesides(const std::vector<std::string>& identities) const;
   // Only a job that compared every run itself can tell that an entry of the rules file matched nothing.
-  Outcome Summarize(std::vector<RunSummary> runs, Changes vanished_runs, bool saw_every_run = true);
+  Outcome Summarize(std::vector<RunSummary> runs, bool saw_every_run = true);
   // Once the rows are staged: writes the reports, commits the folder, and completes the timing.
-  void Publish(Outcome& outcome);
+  void Publish(Outcome& outcome, bool has_history = true);
 
  private:
   std::string LookCommand(const RunSummary& run, const Cause& cause, std::vector<std::string> own_words) const;
@@ -50,7 +53,9 @@ class Job {
   std::clock_t cpu_start_ = std::clock();
   StageClock clock_;
   ResultFolder folder_;
+  Judge judge_{settings_.judging, clock_};
   std::optional<Baseline> baseline_;
+  NightPlan night_;
 };
 
 }  // namespace dumpdiff

@@ -25,7 +25,13 @@ Result<StoredSweep> ReadShard(const std::string& folder) {
 // How two manifests differ, in words; empty if they are of one sweep.
 std::string MismatchOf(const Manifest& a, const Manifest& b) {
   if (a.shards != b.shards) return fmt::format("one is a shard out of {}, the other out of {}", a.shards, b.shards);
-  if (a.plan != b.plan) return "they found different runs, or runs with different files";
+  if (a.plan != b.plan || a.executions != b.executions) {
+    return fmt::format("they found different runs, or runs with different files{}",
+                       a.newest_input.empty() || b.newest_input.empty() || a.newest_input == b.newest_input
+                           ? ""
+                           : fmt::format("; the {} is from before the inputs were written again",
+                                         a.newest_input < b.newest_input ? "first" : "second"));
+  }
   if (a.settings != b.settings)
     return fmt::format("they were judged differently: '{}' and '{}'", a.settings, b.settings);
   if (a.baseline_digest != b.baseline_digest) return "they have different baselines";
@@ -100,10 +106,13 @@ Outcome MergeShards(JobSpec spec) {
   spec.kind = JobKind::kSweep;
   spec.baseline.clear();  // the rows are classed already
   Job job(spec, {{manifest.rule}, manifest.exit, manifest.rule_words});
-  Outcome outcome = job.Summarize(Assemble(job.StagingFolder(), manifest, std::move(runs)), manifest.vanished_runs);
-  outcome.baseline = manifest.baseline;
+  const bool has_history =
+      std::ranges::all_of(runs, [](const StoredRun& run) { return run.ranges.size() > kHistoryFile; });
+  Outcome outcome = job.Summarize(Assemble(job.StagingFolder(), manifest, std::move(runs)));
+  outcome.changes.Add(manifest.vanished_runs);
   outcome.warnings = manifest.rule_warnings;
-  job.Publish(outcome);
+  if (!manifest.baseline.empty()) NameBaseline(manifest.baseline, outcome);
+  job.Publish(outcome, has_history);
   return outcome;
 }
 

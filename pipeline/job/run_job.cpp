@@ -4,7 +4,7 @@
 #include "pipeline/job/options.h"
 #include "pipeline/job/sweep.h"
 #include "pipeline/output/case_printer.h"
-#include "pipeline/output/csv_files.h"
+#include "pipeline/output/row_files.h"
 #include "pipeline/sources/files/files_source.h"
 #include "pipeline/sources/passes/passes_source.h"
 #include "pipeline/sources/pypto/run_diff_source.h"
@@ -36,6 +36,7 @@ JobPlan PlanJob(const JobSpec& spec) {
     case JobKind::kVerify:
       plan.sources.push_back(
           MakeVerifySource(OrRefuse(FindRunLayout({spec.run, spec.dump_tensor_path, spec.verify_path, spec.profile}))));
+      if (!spec.run.empty()) plan.sources.back()->aliases = {BaseName(CanonicalPath(spec.run))};
       break;
     case JobKind::kPasses:
       plan.sources.push_back(MakePassesSource(
@@ -63,15 +64,15 @@ Outcome RunJob(const JobSpec& spec, JobPlan plan) {
   if (spec.kind == JobKind::kSweep) return Sweep(spec, plan.settings);
   if (spec.kind == JobKind::kMerge) return MergeShards(spec);
   Job job(spec, std::move(plan.settings));
-  std::vector<std::string> identities(plan.sources.size());
-  std::ranges::transform(plan.sources, identities.begin(), &Source::identity);
-  CsvFiles files(job.StagingFolder(), job.Clock());
+  const NightPlan& night = job.Recall(plan.sources);
+  RowFiles files(job.StagingFolder(), job.Clock());
   CasePrinter printer(plan.sources.size(), spec.report_interval);
   std::vector<RowSink*> sinks = {&files};
   if (spec.kind == JobKind::kCases && !spec.quiet) sinks.push_back(&printer);
   std::vector<RunSummary> runs = job.Compare(std::move(plan.sources), sinks);
+  for (const RunHistory* history : night.left_out) files.AddHistory(*history);
   files.Close();
-  Outcome outcome = job.Summarize(std::move(runs), job.VanishedRunsBesides(identities));
+  Outcome outcome = job.Summarize(std::move(runs));
   outcome.warnings.insert(outcome.warnings.end(), plan.warnings.begin(), plan.warnings.end());
   if (spec.kind == JobKind::kCases) SaveFailureAnalyses(spec.out, outcome.runs);
   job.Publish(outcome);

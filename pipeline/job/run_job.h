@@ -14,7 +14,7 @@ struct JobPlan {
   std::vector<std::string> warnings;
 };
 
-// Refuses bad usage, and writes nothing.
+// Both are to be called in WithThreads. PlanJob refuses bad usage, and writes nothing.
 JobPlan PlanJob(const JobSpec& spec);
 
 // Compares, and writes the result folder. Only `cases` prints as it goes. Throws if the results cannot be written.

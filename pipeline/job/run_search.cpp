@@ -10,6 +10,8 @@
 #include "formats/io/folder_walk.h"
 #include "formats/pypto/dump_name.h"
 #include "formats/pypto/index_file.h"
+#include "formats/tensor_files/msprobe_dump.h"
+#include "formats/text/strings.h"
 #include "pipeline/sources/attention/case_source.h"
 #include "pipeline/sources/pypto/verify_source.h"
 
@@ -23,14 +25,15 @@ bool HasGoldenIndex(const RunLayout& layout) {
 bool IsPartOfRun(const FoundRun& run, const std::string& name) {
   const std::string path = JoinPath(run.path, name);
   if (name.starts_with("verify")) return path == run.layout.verify_folder || PathExists(JoinPath(path, kIndexFileName));
-  return name.starts_with("dump_tensor") || name == "computation_graph";
+  return (name.starts_with("dump_tensor") && name != kMsprobeDataFolder) || name == "computation_graph";
 }
 
 // The runs below `root`, sorted by name.
-std::vector<FoundRun> RunsBelowRoot(const std::string& root, const std::string& skipped) {
+std::vector<FoundRun> RunsBelowRoot(const std::string& root, const std::string& out) {
   using enum FoundRun::Kind;
   tbb::concurrent_vector<FoundRun> found;
-  WalkFolders(root, {.skipped = skipped, .parallel = true}, [&](WalkedFolder& folder) {
+  const WalkOptions options{.skipped = out, .tries_broken_links = true, .parallel = true};
+  const bool holds_out = WalkFolders(root, options, [&](WalkedFolder& folder) {
     if (folder.circular) return;
     FoundRun run{
         .path = folder.path, .name = folder.relative.empty() ? "." : folder.relative, .layout = LayoutIn(folder.path)};
@@ -40,6 +43,10 @@ std::vector<FoundRun> RunsBelowRoot(const std::string& root, const std::string& 
     run.kind = !folder.listed ? kUnreadable : is_pypto ? kPypto : kCase;
     if (run.kind != kCase || IsCaseFolder(folder.files)) found.push_back(std::move(run));
   });
+  if (const std::vector<FoundRun> hidden = holds_out ? RunsBelowRoot(out, "") : std::vector<FoundRun>();
+      !hidden.empty()) {
+    Refuse("--out {} is among the inputs and holds the run {}; choose another folder", out, hidden.front().path);
+  }
   std::vector<FoundRun> runs(std::make_move_iterator(found.begin()), std::make_move_iterator(found.end()));
   std::sort(runs.begin(), runs.end(), [](const FoundRun& a, const FoundRun& b) { return a.name < b.name; });
   return runs;
@@ -78,21 +85,38 @@ void TellRootsApart(const std::vector<std::string>& root_of_run, std::vector<Fou
   }
 }
 
-void StampRun(FoundRun& run) {
-  if (run.kind == FoundRun::Kind::kCase) run.stamp = StampOf(run.path);
-  if (run.kind != FoundRun::Kind::kPypto || run.layout.dump_folders.empty()) return;
-  for (const DumpFolder& folder : run.layout.dump_folders) run.stamp.Add(StampOf(folder.path));
-  for (const std::string& path :
-       {run.layout.verify_folder, run.layout.profile, run.layout.program, run.layout.task_graph}) {
-    if (!path.empty()) run.stamp.Add(StampOf(path));
-  }
+// The values are sampled from the largest golden.
+void StampGoldens(FoundRun& run) {
+  constexpr size_t kBytesSampled = 4096;
+  std::tuple<uint64_t, std::string, std::string> largest;
+  run.stamp.Add(StampOf(run.layout.verify_folder, [&](const std::string& folder, std::string_view name, uint64_t size) {
+    if (!name.ends_with(".data")) return;
+    run.sighting.likeness.sizes += ExecutionMarkOf(std::to_string(size));
+    if (std::tie(size, name) > std::tie(std::get<0>(largest), std::get<1>(largest)))
+      largest = {size, std::string(name), folder};
+  }));
+  const auto& [size, name, folder] = largest;
+  if (size > 0)
+    run.sighting.likeness.values = StableHash(ReadFileStart(Directory(folder), name, kBytesSampled).value_or(""));
 }
 
-// An unreadable folder counts as holding dumps, so that it is reported.
-bool HoldsDumps(const DumpFolder& folder) {
-  bool found = false;
-  return !Directory(folder.path).List([&](std::string_view name, bool) { found |= name.ends_with(kDumpExtension); }) ||
-         found;
+void StampRun(FoundRun& run) {
+  if (run.kind == FoundRun::Kind::kCase) run.stamp = StampOf(run.path);
+  if (run.kind != FoundRun::Kind::kPypto) return;
+  std::set<std::optional<int64_t>> devices;
+  for (const DumpFolder& dumps : run.layout.dump_folders) {
+    run.stamp.Add(StampOf(dumps.path, [&](const std::string& folder, std::string_view name, uint64_t /*size*/) {
+      if (!name.ends_with(kDumpExtension) || folder != dumps.path) return;
+      devices.insert(dumps.device);
+      run.sighting.execution += ExecutionMarkOf(name);
+      run.sighting.likeness.kernels += KernelMarkOf(name);
+    }));
+  }
+  run.sighting.devices = std::ssize(devices);
+  if (!run.layout.verify_folder.empty()) StampGoldens(run);
+  for (const std::string& path : {run.layout.profile, run.layout.program, run.layout.task_graph}) {
+    if (!path.empty()) run.stamp.Add(StampOf(path));
+  }
 }
 
 }  // namespace
@@ -103,13 +127,13 @@ void RequireRoots(const std::vector<std::string>& roots) {
   }
 }
 
-std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& skipped) {
+std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& out) {
   RequireRoots(roots);
   std::vector<FoundRun> runs;
   std::vector<std::string> root_of_run;
   std::set<std::string> paths;
   for (const std::string& root : roots) {
-    std::vector<FoundRun> found = RunsBelowRoot(root, skipped);
+    std::vector<FoundRun> found = RunsBelowRoot(root, out);
     DropClaimedDumps(found);
     const std::string canonical = CanonicalPath(root);
     for (FoundRun& run : found) {
@@ -125,31 +149,23 @@ std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std:
     run.identity = StableRunName(run.name);
     if (const int count = ++repeats[run.identity]; count > 1) run.identity += fmt::format("#{}", count);
   }
-  tbb::parallel_for_each(runs, [](FoundRun& run) {
-    std::vector<DumpFolder>& folders = run.layout.dump_folders;
-    if (HasGoldenIndex(run.layout) && std::none_of(folders.begin(), folders.end(), HoldsDumps)) folders.clear();
-    StampRun(run);
-  });
+  tbb::parallel_for_each(runs, StampRun);
   return runs;
 }
 
-std::unique_ptr<Source> MakeRunSource(const FoundRun& run, const Baseline* baseline) {
+std::unique_ptr<Source> MakeRunSource(const FoundRun& run) {
   std::unique_ptr<Source> source;
-  const BaselineRun* before = baseline != nullptr ? baseline->Find(run.identity) : nullptr;
   if (run.kind == FoundRun::Kind::kUnreadable) {
     source = MakeOneRowSource(run.name, {ObstacleKind::kDamaged, "cannot look for runs: " + run.error});
   } else if (run.kind == FoundRun::Kind::kCase) {
     source = MakeCaseSource(run.path, run.name);
-  } else if (!run.layout.dump_folders.empty()) {
-    source = MakeVerifySource(run.layout);
-  } else if (before != nullptr && before->had_dumps) {
-    source = MakeOneRowSource(run.name,
-                              {ObstacleKind::kDamaged,
-                               fmt::format("no dumps: {} has only goldens, but had dumps in the baseline", run.path)});
-  } else {
+  } else if (run.layout.dump_folders.empty()) {
     source = MakeOneRowSource(run.name, {ObstacleKind::kNoDumps, run.path + " has only goldens"});
+  } else {
+    source = MakeVerifySource(run.layout);
   }
-  source->identity = run.identity;
+  if (run.kind == FoundRun::Kind::kPypto) source->sighting = run.sighting;
+  source->findings.identity = run.identity;
   source->findings.command = {run.kind == FoundRun::Kind::kPypto ? "verify" : "sweep",
                               run.path.starts_with('-') ? "./" + run.path : run.path};
   return source;

@@ -7,7 +7,6 @@
 
 #include "formats/io/file_stamp.h"
 #include "pipeline/engine/source.h"
-#include "pipeline/history/baseline.h"
 #include "pipeline/sources/pypto/run_layout.h"
 
 namespace dumpdiff {
@@ -22,13 +21,14 @@ struct FoundRun {
   RunLayout layout;
   std::string error;  // why the folder is unreadable
   FileStamp stamp;    // of all that is read
+  Sighting sighting;  // of a PyPTO run
 };
 
 void RequireRoots(const std::vector<std::string>& roots);
-// The runs, sorted by root and name. The folder `skipped` is not entered. Refuses a root that is no folder.
-std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& skipped);
+// The runs, sorted by root and name. The result folder `out` is not entered. Refuses a root that is no folder, and an
+// `out` that would hide a run.
+std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& out);
 
-// `baseline` may be null.
-std::unique_ptr<Source> MakeRunSource(const FoundRun& run, const Baseline* baseline);
+std::unique_ptr<Source> MakeRunSource(const FoundRun& run);
 
 }  // namespace dumpdiff

@@ -7,6 +7,8 @@
 #include <thread>
 #include <tuple>
 
+#include <unistd.h>
+
 #include "formats/io/child_process.h"
 #include "formats/io/input_file.h"
 #include "formats/io/output_file.h"
@@ -24,7 +26,7 @@ constexpr size_t kLongestLog = size_t{1} << 20;
 class SlurmJobs {
  public:
   explicit SlurmJobs(const JobSpec& spec)
-      : spec_(spec), shards_(spec.slurm), folder_(JoinPath(spec.out, ".dumpdiff-slurm")) {}
+      : spec_(spec), shards_(spec.slurm), folder_(JoinPath(spec.out, kSlurmFolderName)) {}
 
   // A shard that never starts must not leave an earlier night's results to the merge.
   void MarkShardsUnfinished() const {
@@ -49,7 +51,7 @@ class SlurmJobs {
                        fmt::format("{0} {1} >{2}.log 2>{2}.err\nstatus=$?\necho $status >{2}.status\nexit $status\n",
                                    program, ShellLine(merge), ShellQuoted(File("merge"))));
     } catch (const std::runtime_error&) {
-      std::ignore = OutputOf({"scancel", array_});
+      std::ignore = OutputOf(OnCluster({"scancel", array_}));
       throw;
     }
     if (spec_.quiet) return;
@@ -65,7 +67,7 @@ class SlurmJobs {
     auto last_answer = std::chrono::steady_clock::now();
     for (milliseconds pause(200); !MergeStatus(); pause = std::min(pause * 5 / 4, milliseconds(10000))) {
       std::this_thread::sleep_for(pause);
-      const Result<std::string> queue = OutputOf({"squeue", "--noheader", "--format=%i", "--jobs=" + merge_});
+      const Result<std::string> queue = OutputOf(QueueWords());
       if (queue) last_answer = std::chrono::steady_clock::now();
       // squeue fails for a job that it has forgotten, but also while the controller restarts.
       const bool forgotten = !queue && (queue.error().message.find("Invalid job id") != std::string::npos ||
@@ -76,14 +78,16 @@ class SlurmJobs {
         fmt::print("{} of {} shards done\n", done, shards_);
         std::fflush(stdout);
       }
-      if (forgotten || (queue && Trim(*queue).empty())) return;
+      if (forgotten || (queue && !ListsMerge(*queue))) return;
     }
   }
 
   int Report() const {
-    // A network file system may take a while to show the file.
-    for (int second = 0; second < 60 && !MergeStatus() && PathExists(File("merge.log")); ++second) {
+    // An NFS client remembers for up to 60 s that a file is absent. Listing the folder may make it ask again.
+    constexpr int kSecondsForTheStatus = 75;
+    for (int second = 0; second < kSecondsForTheStatus && !MergeStatus(); ++second) {
       std::this_thread::sleep_for(std::chrono::seconds(1));
+      SubfolderNames(folder_);
     }
     const std::optional<int64_t> status = MergeStatus();
     if (!status) Refuse("the merge, job {}, did not finish; run again with --resume", merge_);
@@ -109,6 +113,32 @@ class SlurmJobs {
     return WordsOf(spec_, AllArguments, except);
   }
 
+  // A job's id means something only on the cluster that gave it.
+  std::vector<std::string> OnCluster(std::vector<std::string> words) const {
+    if (!cluster_.empty()) words.insert(words.begin() + 1, "--clusters=" + cluster_);
+    return words;
+  }
+
+  // The SQUEUE_* variables filter even what --jobs names, which would make a waiting job look finished.
+  std::vector<std::string> QueueWords() const {
+    std::vector<std::string> words = {"env"};
+    for (char** variable = environ; *variable != nullptr; ++variable) {
+      std::string_view text = *variable;
+      if (text.starts_with("SQUEUE_")) words.insert(words.end(), {"-u", std::string(TakeUntil('=', text))});
+    }
+    for (std::string& word : OnCluster({"squeue", "--noheader", "--format=%i", "--jobs=" + merge_}))
+      words.push_back(std::move(word));
+    return words;
+  }
+
+  // With --clusters, squeue prints the cluster's name even if it lists no job.
+  bool ListsMerge(std::string_view queue) const {
+    while (!queue.empty()) {
+      if (Trim(TakeUntil('\n', queue)) == merge_) return true;
+    }
+    return false;
+  }
+
   size_t ShardsDone() const {
     size_t done = 0;
     for (size_t shard = 0; shard < shards_; ++shard) done += PathExists(JournalOf(ShardFolder(shard))) ? 0 : 1;
@@ -121,13 +151,14 @@ class SlurmJobs {
 
   // Writes and submits a script, and returns the job's id.
   std::string SubmitScript(const std::string& name, const std::vector<std::string>& own_options,
-                           const std::string& commands) const {
+                           const std::string& commands) {
     const std::string script = CanonicalPath(File(name + ".sh"));
     std::filesystem::remove(File(name + ".log"));
     WriteFile(script, fmt::format("#!/bin/sh\ncd {} || exit 2\n{}", ShellQuoted(CanonicalPath(".")), commands));
     std::vector<std::string> words = {"sbatch", "--parsable", "--job-name=dumpdiff-" + name, "--output=/dev/null"};
     words.insert(words.end(), spec_.sbatch.begin(), spec_.sbatch.end());
     words.insert(words.end(), own_options.begin(), own_options.end());
+    if (!cluster_.empty()) words.push_back("--clusters=" + cluster_);  // the last one counts
     words.push_back(script);
     const std::string answer = OrRefuse(OutputOf(words));
     // Its last line is "<id>" or "<id>;<cluster>".
@@ -135,12 +166,14 @@ class SlurmJobs {
     last.remove_prefix(last.rfind('\n') + 1);
     const std::string_view id = TakeUntil(';', last);
     if (!ParseUnsigned(id)) Refuse("sbatch gave no job id: {}", answer);
+    cluster_ = last;
     return std::string(id);
   }
 
   const JobSpec& spec_;
   size_t shards_;
   std::string folder_;
+  std::string cluster_;  // empty for the local one
   std::string array_;
   std::string merge_;
 };

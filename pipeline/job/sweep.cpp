@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
 #include <numeric>
 #include <set>
 
 #include "formats/text/strings.h"
+#include "pipeline/job/options.h"
 #include "pipeline/job/run_search.h"
 #include "pipeline/judge/rulebook.h"
 #include "pipeline/output/run_store.h"
@@ -28,10 +30,9 @@ std::pair<size_t, size_t> ShardOf(const JobSpec& spec) {
 
 std::string SettingsText(const JobSpec& spec, const JobSettings& settings) {
   // The rules file counts by its content, not by its name.
-  std::vector<std::string> words = settings.rule_words;
-  for (size_t i = 0; i + 1 < words.size(); ++i) {
-    if (words[i] == "--rules") words[i + 1] = fmt::format("{:016x}", settings.judging.rules->Fingerprint());
-  }
+  std::vector<std::string> words = WordsOf(spec, JudgingArguments, {"--rules"});
+  if (const auto& rules = settings.judging.rules)
+    words.insert(words.end(), {"--rules", fmt::format("{:016x}", rules->Fingerprint())});
   for (const std::string& glob : spec.only) words.insert(words.end(), {"--only", glob});
   return Printable(fmt::format("dumpdiff {} {}", Version(), ShellLine(words)));
 }
@@ -42,9 +43,21 @@ std::string PlanOf(const std::vector<FoundRun>& runs) {
   return fmt::format("{:016x}", digest);
 }
 
-std::string FingerprintOf(const FoundRun& run, const Manifest& manifest) {
-  const std::string text =
-      fmt::format("{}\n{}\n{}\n{}\n{}", run.path, run.name, run.identity, manifest.settings, manifest.baseline_digest);
+void NoteExecutions(const std::vector<FoundRun>& found, const Sources& sources, Manifest& manifest) {
+  uint64_t digest = StableHash("");
+  int64_t newest = 0;
+  for (size_t number = 0; number < found.size(); ++number) {
+    digest = StableHash(fmt::format("{}/", sources[number]->sighting.execution), digest);
+    newest = std::max(newest, found[number].stamp.newest);
+  }
+  manifest.executions = fmt::format("{:016x}", digest);
+  manifest.newest_input = UtcText(newest);
+}
+
+std::string FingerprintOf(const FoundRun& run, const Source& source, const Manifest& manifest, int64_t night) {
+  const std::string text = fmt::format(
+      "{}\n{}\n{}\n{}\n{}\n{}\n{}", run.path, source.findings.name, source.findings.identity,
+      source.history != nullptr ? source.history->identity : "", manifest.settings, manifest.baseline_digest, night);
   return fmt::format("{:016x}{:016x}{:016x}", StableHash(text), run.stamp.sizes_digest, run.stamp.times_digest);
 }
 
@@ -61,20 +74,23 @@ std::map<std::string, StoredRun> FinishedRunsIn(const std::string& out) {
   for (const std::string& folder : folders) {
     Result<StoredSweep> stored = ReadStoredSweep(folder);
     if (!stored) continue;
-    for (StoredRun& run : stored->runs) finished[run.fingerprint] = std::move(run);
+    for (StoredRun& run : stored->runs) {
+      // A file that could not be read may be readable now, with no change to its size or times.
+      if (run.summary.counts.error == 0) finished[run.fingerprint] = std::move(run);
+    }
   }
   return finished;
 }
 
 // Completes the runs of `share` that have no rows yet.
-void CompareIntoJournal(const std::vector<FoundRun>& found, const Manifest& manifest, const std::string& journal,
-                        Job& job, std::vector<StoredRun>& share) {
+void CompareIntoJournal(Sources all, const Manifest& manifest, const std::string& journal, Job& job,
+                        std::vector<StoredRun>& share) {
   std::vector<StoredRun*> pending;
   Sources sources;
   for (StoredRun& run : share) {
     if (run.files[0]) continue;
     pending.push_back(&run);
-    sources.push_back(MakeRunSource(found[run.number], job.BaselineOrNull()));
+    sources.push_back(std::move(all[run.number]));
   }
   std::string folder;
   for (int attempt = 0; folder.empty() || PathExists(folder); ++attempt)
@@ -116,30 +132,29 @@ Outcome Sweep(const JobSpec& spec, const JobSettings& settings) {
   const auto [shard, shards] = ShardOf(spec);
   const FolderLock lock(spec.out, kSweepLockName);
   Job job(spec, settings);
-  std::vector<FoundRun> found;
-  WithThreads(spec.threads, [&] { found = FindRuns(spec.folders, spec.out); });
+  std::vector<FoundRun> found = FindRuns(spec.folders, spec.out);
   if (found.empty()) {
     Refuse("no runs: looked for dump_tensor*, verify* and case folders below {}", fmt::join(spec.folders, ", "));
   }
-  std::vector<uint64_t> bytes;
-  std::vector<std::string> identities;
-  for (const FoundRun& run : found) {
-    bytes.push_back(run.stamp.bytes);
-    identities.push_back(run.identity);
-  }
-  const std::vector<size_t> shard_of = DealShards(bytes, shards);
+  Sources sources(found.size());
+  tbb::parallel_for(size_t{0}, found.size(), [&](size_t number) { sources[number] = MakeRunSource(found[number]); });
   const Baseline* baseline = job.BaselineOrNull();
   Manifest manifest{.plan = PlanOf(found),
                     .settings = SettingsText(spec, settings),
                     .baseline_digest = baseline != nullptr ? baseline->digest : "",
                     .shard = shard,
                     .shards = shards,
-                    .runs_of_shard = static_cast<size_t>(std::count(shard_of.begin(), shard_of.end(), shard)),
                     .rule = settings.judging.rule,
                     .exit = settings.exit,
                     .rule_words = settings.rule_words,
-                    .baseline = baseline != nullptr ? spec.baseline : "",
-                    .vanished_runs = shard == 0 ? job.VanishedRunsBesides(identities) : Changes()};
+                    .baseline = baseline != nullptr ? spec.baseline : ""};
+  NoteExecutions(found, sources, manifest);
+  const int64_t night = job.Recall(sources).number.value_or(1);
+  found.resize(sources.size());  // lost runs have no files
+  std::vector<uint64_t> bytes(found.size());
+  std::ranges::transform(found, bytes.begin(), [](const FoundRun& run) { return run.stamp.bytes; });
+  const std::vector<size_t> shard_of = DealShards(bytes, shards);
+  manifest.runs_of_shard = std::ranges::count(shard_of, shard);
 
   const std::string journal = JournalOf(spec.out);
   if (!spec.resume) RemoveJournal(journal);
@@ -149,20 +164,21 @@ Outcome Sweep(const JobSpec& spec, const JobSettings& settings) {
   int64_t resumed = 0;
   for (size_t number = 0; number < found.size(); ++number) {
     if (shard_of[number] != shard) continue;
-    const std::string fingerprint = FingerprintOf(found[number], manifest);
+    const std::string fingerprint = FingerprintOf(found[number], *sources[number], manifest, night);
     auto stored = finished.extract(fingerprint);
     share.push_back(stored ? std::move(stored.mapped()) : StoredRun{.fingerprint = fingerprint});
     share.back().number = number;
     resumed += stored ? 1 : 0;
   }
   finished.clear();
-  CompareIntoJournal(found, manifest, journal, job, share);
+  CompareIntoJournal(std::move(sources), manifest, journal, job, share);
 
   manifest.rule_warnings = settings.RuleWarnings(resumed == 0);
-  Outcome outcome = job.Summarize(Assemble(job.StagingFolder(), manifest, std::move(share)), manifest.vanished_runs,
-                                  resumed == 0 && shards == 1);
+  Outcome outcome =
+      job.Summarize(Assemble(job.StagingFolder(), manifest, std::move(share)), resumed == 0 && shards == 1);
   outcome.timing.runs_resumed = resumed;
-  if (manifest.runs_of_shard == 0) outcome.status = {};  // there are more shards than runs
+  const auto had_work = [](const RunSummary& run) { return !run.inputs.empty() || run.counts.error > 0; };
+  if (shards > 1 && std::ranges::none_of(outcome.runs, had_work)) outcome.status = {};  // as with more shards than runs
   job.Publish(outcome);
   RemoveJournal(journal);
   RemoveOwnFolder(journal);

@@ -1,5 +1,7 @@
 #include "pipeline/judge/judge.h"
 
+#include <unordered_map>
+
 #include "compare/measure.h"
 #include "compare/symptoms/diagnose.h"
 #include "pipeline/judge/advice.h"
@@ -35,8 +37,7 @@ void Reject(std::string why, const Ruling& ruling, Judgement& judgement) {
   judgement.reason = std::move(why);
   judgement.rule = ruling.rule.name;
   judgement.rule_entry = ruling.entry;
-  judgement.waived = ruling.waiver;
-  if (ruling.waiver.empty() && !ruling.expired_waiver.empty()) judgement.reason += "; " + ruling.expired_waiver;
+  judgement.waivers = ruling.waivers;
 }
 
 Judgement FromStatistics(const Ruling& ruling, const Statistics& statistics) {
@@ -71,6 +72,33 @@ void Judge::Withdraw(const Obstacle& why, Judgement& judgement) {
   Obstruct(why, judgement);
 }
 
+void Judge::Waive(std::span<Row> rows, const Tracing& tracing) const {
+  if (!options_.rules) return;
+  const auto own_waiver = [&](const Row& row) { return options_.rules->ChooseWaiver(row.waivers, row.cause); };
+  std::unordered_map<size_t, const Waiver*> of_roots;
+  for (const Row& row : rows) {
+    if (row.role != Role::kNone && row.role != Role::kInherited) of_roots[row.item] = own_waiver(row);
+  }
+  for (Row& row : rows) {
+    const Waiver* waiver = own_waiver(row);
+    if (row.role == Role::kInherited && (waiver == nullptr || waiver->expired)) {
+      if (const Waiver* of_root = of_roots[tracing.lineages[row.item].root]) waiver = of_root;
+    }
+    if (waiver == nullptr || row.verdict != Verdict::kFail) continue;
+    row.owner = waiver->owner;
+    if (waiver->expired) {
+      row.reason += fmt::format("; its waiver ({}) expired on {}", waiver->place, waiver->last_day);
+    } else {
+      row.waived = waiver->reason;
+    }
+  }
+}
+
+std::string Judge::ExcuseOf(std::span<const std::string> run) const {
+  const Waiver* waiver = options_.rules ? options_.rules->WaiverOfRun(run) : nullptr;
+  return waiver == nullptr ? "" : waiver->reason + (waiver->owner.empty() ? "" : ", owner " + waiver->owner);
+}
+
 Ruling Judge::RulingFor(const Pair& pair, ElementType golden, ElementType tested) const {
   RuleChoice choice = options_.rule;
   if (choice.name == "pypto" && !pair.manner.rule_for_pypto.empty()) choice.name = pair.manner.rule_for_pypto;
@@ -93,6 +121,7 @@ Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling rulin
   if (judgement.verdict == Verdict::kFail || judgement.HasOutliers()) {
     judgement.offenders = FirstOffenders(golden.view, tested.view, rule, comparison.statistics, options_.offenders);
   }
+  if (judgement.IsSuspect() || judgement.HasOutliers()) judgement.waivers = comparison.ruling.waivers;
   for (const Tensor* tensor : {&golden, &tested}) RequireIntact(*tensor, judgement);
   return {std::move(judgement), std::move(comparison)};
 }
@@ -145,7 +174,6 @@ Decision Judge::DecideThreeWay(const Pair& pair, const Ruling& ruling) const {
   }
   judgement.verdict = Verdict::kPass;
   judgement.reason = result->Reason();
-  judgement.waived.clear();
   if (failed) Reject(result->Reason(), ruling, judgement);
   judgement.rule = result->rule;
   judgement.needed_tolerance.reset();
@@ -179,7 +207,9 @@ Judgement Judge::DecideUnequalShapes(const Pair& pair, const Tensor& other, cons
 
 Judgement Judge::DecideSum(const Pair& pair) const {
   const PieceSum& sum = *pair.sum;
-  Judgement judgement = FromStatistics(RulingFor(pair, sum.golden_type, sum.tested_type), sum.statistics);
+  const Ruling ruling = RulingFor(pair, sum.golden_type, sum.tested_type);
+  Judgement judgement = FromStatistics(ruling, sum.statistics);
+  judgement.waivers = ruling.waivers;
   judgement.offenders = sum.offenders;
   judgement.diagnosis = DiagnosisOfSum(sum, judgement.verdict == Verdict::kPass);
   if (!sum.error.empty()) Obstruct({ObstacleKind::kDamaged, sum.error}, judgement);

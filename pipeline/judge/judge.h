@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "pipeline/model/dataflow.h"
 #include "pipeline/model/pair.h"
 #include "pipeline/model/stage_clock.h"
 
@@ -31,6 +32,10 @@ class Judge {
   Decision Decide(const Pair& pair) const;
   // Turns a judgement into a SKIP, when the rest of the run has shown that its pair does not belong together.
   static void Withdraw(const Obstacle& why, Judgement& judgement);
+  // Marks the failures that a waiver covers, itself or through their origin. The rows have their causes.
+  void Waive(std::span<Row> rows, const Tracing& tracing) const;
+  // The reason and owner of a waiver that names the run as a whole; empty if there is none.
+  std::string ExcuseOf(std::span<const std::string> run) const;
 
   // For a source that sums the pieces of a tensor.
   Ruling RulingFor(const Pair& pair, ElementType golden, ElementType tested) const;

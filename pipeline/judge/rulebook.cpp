@@ -17,6 +17,12 @@ void MarkUsed(std::atomic<bool>& used) {
   if (!used.load(std::memory_order_relaxed)) used = true;
 }
 
+bool NamesRun(const Waiver& waiver, std::span<const std::string> names) {
+  return waiver.runs.empty() || std::ranges::any_of(names, [&](const std::string& name) {
+           return AnyGlobMatches(waiver.runs, name) || AnyGlobMatches(waiver.runs, Printable(name));
+         });
+}
+
 }  // namespace
 
 RuleChoice Overlay(const RuleChoice& entry, const RuleChoice& base) {
@@ -61,15 +67,30 @@ Ruling Rulebook::RulingFor(std::string_view name, const Subject& subject, Elemen
   }
   for (size_t i = 0; i < waivers_.size(); ++i) {
     const Waiver& waiver = waivers_[i];
-    if (!waiver.selector.Matches(name, subject, tested)) continue;
-    MarkUsed(waiver_used_[i]);
-    if (waiver.expired) {
-      ruling.expired_waiver = fmt::format("its waiver ({}) expired on {}", waiver.place, waiver.last_day);
-    } else if (ruling.waiver.empty()) {
-      ruling.waiver = waiver.reason;
-    }
+    if (!waiver.selector.Matches(name, subject, tested) || !NamesRun(waiver, subject.run)) continue;
+    if (waiver.causes.empty()) MarkUsed(waiver_used_[i]);
+    ruling.waivers.push_back(&waiver);
   }
   return ruling;
+}
+
+const Waiver* Rulebook::ChooseWaiver(std::span<const Waiver* const> waivers, const std::string& cause) const {
+  const Waiver* chosen = nullptr;
+  for (const Waiver* waiver : waivers) {
+    if (!waiver->causes.empty() && !AnyGlobMatches(waiver->causes, cause)) continue;
+    MarkUsed(waiver_used_[waiver - waivers_.data()]);
+    if (chosen == nullptr || chosen->expired) chosen = waiver;
+  }
+  return chosen;
+}
+
+const Waiver* Rulebook::WaiverOfRun(std::span<const std::string> names) const {
+  for (const Waiver& waiver : waivers_) {
+    if (!waiver.names_only_runs || !NamesRun(waiver, names)) continue;
+    MarkUsed(waiver_used_[&waiver - waivers_.data()]);
+    if (!waiver.expired) return &waiver;
+  }
+  return nullptr;
 }
 
 std::vector<std::string> Rulebook::Unused() const {

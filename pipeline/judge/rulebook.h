@@ -35,9 +35,13 @@ RuleChoice Overlay(const RuleChoice& entry, const RuleChoice& base);
 struct Waiver {
   std::string place;
   Selector selector;
+  std::vector<std::string> runs;  // globs, like the next
+  std::vector<std::string> causes;
   std::string reason;
+  std::string owner;
   std::string last_day;  // "2027-01-31"
   bool expired = false;
+  bool names_only_runs = false;
 };
 
 class Rulebook {
@@ -47,6 +51,12 @@ class Rulebook {
   // From any thread. The first entry that matches decides; without one, `otherwise` does.
   Ruling RulingFor(std::string_view name, const Subject& subject, ElementType golden, ElementType tested,
                    const RuleChoice& otherwise) const;
+
+  // The first of `waivers` that holds for a row of this cause, which is empty before tracing; else the last such that
+  // has expired; else null.
+  const Waiver* ChooseWaiver(std::span<const Waiver* const> waivers, const std::string& cause) const;
+  // The first waiver in force that names a run and nothing narrower, or null.
+  const Waiver* WaiverOfRun(std::span<const std::string> names) const;
 
   // Warnings. The first is for when all is compared: it has the entries and waivers that applied to nothing.
   std::vector<std::string> Unused() const;

@@ -60,11 +60,14 @@ uint64_t KernelAt(const toml::node& node) {
   return hash;
 }
 
+std::vector<std::string> TextsAt(const toml::table& table, std::string_view key) {
+  std::vector<std::string> texts;
+  for (const toml::node* item : ItemsAt(table, key)) texts.push_back(TextAt(*item, key));
+  return texts;
+}
+
 Selector SelectorIn(const toml::table& table) {
-  Selector selector;
-  for (const toml::node* item : ItemsAt(table, "name")) selector.names.push_back(TextAt(*item, "name"));
-  for (const toml::node* item : ItemsAt(table, "symbol")) selector.symbols.push_back(TextAt(*item, "symbol"));
-  for (const toml::node* item : ItemsAt(table, "opcode")) selector.opcodes.push_back(TextAt(*item, "opcode"));
+  Selector selector{TextsAt(table, "name"), TextsAt(table, "symbol"), TextsAt(table, "opcode")};
   for (const toml::node* item : ItemsAt(table, "kernel")) selector.kernels.push_back(KernelAt(*item));
   for (const toml::node* item : ItemsAt(table, "dtype")) {
     const std::optional<ElementType> type = ParseElementType(TextAt(*item, "dtype"));
@@ -118,16 +121,26 @@ std::chrono::year_month_day DateAt(const toml::node& node) {
 }
 
 Waiver WaiverIn(const toml::table& table, std::string place, std::chrono::sys_days today) {
-  CheckKeys(table, {"reason", "expires"});
+  CheckKeys(table, {"reason", "expires", "owner", "run", "cause"});
   for (const std::string_view key : {"reason", "expires"}) {
     if (!table.contains(key)) Mistake(table, "the waiver lacks '{}'", key);
   }
-  if (table.size() == 2) Mistake(table, "the waiver names no tensor; give name, symbol, opcode, dtype or kernel");
+  const toml::node* owner = table.get("owner");
+  const size_t choosing_keys = table.size() - (owner != nullptr ? 3 : 2);
+  if (choosing_keys == 0) {
+    Mistake(table, "the waiver names no tensor; give run, cause, name, symbol, opcode, dtype or kernel");
+  }
   const std::chrono::year_month_day last = DateAt(*table.get("expires"));
-  return {std::move(place), SelectorIn(table), TextAt(*table.get("reason"), "reason"),
-          fmt::format("{:04}-{:02}-{:02}", static_cast<int>(last.year()), static_cast<unsigned>(last.month()),
-                      static_cast<unsigned>(last.day())),
-          std::chrono::sys_days(last) < today};
+  return {.place = std::move(place),
+          .selector = SelectorIn(table),
+          .runs = TextsAt(table, "run"),
+          .causes = TextsAt(table, "cause"),
+          .reason = TextAt(*table.get("reason"), "reason"),
+          .owner = owner != nullptr ? TextAt(*owner, "owner") : "",
+          .last_day = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(last.year()),
+                                  static_cast<unsigned>(last.month()), static_cast<unsigned>(last.day())),
+          .expired = std::chrono::sys_days(last) < today,
+          .names_only_runs = choosing_keys == 1 && table.contains("run")};
 }
 
 std::shared_ptr<const Rulebook> RulebookIn(std::string_view text, const std::string& file, const RuleChoice& base,

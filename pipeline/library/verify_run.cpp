@@ -14,11 +14,11 @@ Status VerifyRun(const Keywords& keywords) {
   JobPlan plan;
   try {
     for (const auto& [keyword, value] : keywords) SetOption(spec, keyword, value);
-    plan = PlanJob(spec);
+    WithThreads(spec.threads, [&] { plan = PlanJob(spec); });
   } catch (const Refusal& refusal) {
     return tl::unexpected(Error{refusal.what(), refusal.not_found});
   }
-  RunJob(spec, std::move(plan));
+  WithThreads(spec.threads, [&] { RunJob(spec, std::move(plan)); });
   return {};
 }
 

@@ -44,7 +44,12 @@ struct Cause {
   int64_t failing = 0;  // of both; the others are suspects, or pass with outliers
   int64_t waived = 0;
   int64_t new_failures = 0;
+  int64_t worse = 0;
+  int64_t flaky = 0;
+  double failing_share = 0;  // the largest among its flaky rows
+  std::string owner;         // of a waiver that covers it
   int64_t runs = 1;
+  std::vector<std::string> new_in;  // the identities of the runs in which it is new or worse
 
   // The example.
   std::string run;

@@ -17,7 +17,8 @@ void Changes::NoteFailingSince(const std::string& date) {
 
 void Changes::Add(const Changes& other) {
   for (const auto count : {&Changes::new_failure, &Changes::still_failing, &Changes::fixed, &Changes::drifted,
-                           &Changes::added, &Changes::vanished, &Changes::no_longer_compared}) {
+                           &Changes::added, &Changes::worse, &Changes::flaky, &Changes::vanished,
+                           &Changes::no_longer_compared, &Changes::no_longer_waived, &Changes::stale_runs}) {
     this->*count += other.*count;
   }
   NoteFailingSince(other.failing_since);

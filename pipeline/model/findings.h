@@ -86,6 +86,10 @@ struct CaseReport {
 
 struct Findings {
   std::string name;                  // the `run` column
+  std::string identity;              // what the keys of its rows begin with; the same every night
+  std::string date;                  // when its inputs were last changed
+  std::string lost;                  // what the history knows of it and tonight lacks, in words
+  std::string excuse;                // the reason of a waiver that names the run as a whole
   std::vector<std::string> command;  // that compares this run alone, if the job's own command does more
   std::vector<ChosenInput> inputs;
   std::vector<std::string> warnings;

@@ -31,6 +31,7 @@ std::string_view NameOf(ObstacleKind kind) {
       {kNoCounterpart, "no counterpart"},
       {kNoFile, "no file"},
       {kNoDumps, "no dumps"},
+      {kLostAndWaived, "lost and waived"},
       {kNoLse, "no npu_lse"},
   });
   for (const auto& [named, name] : kNames) {

@@ -34,6 +34,7 @@ enum class ObstacleKind : uint8_t {
   kNoCounterpart,
   kNoFile,
   kNoDumps,
+  kLostAndWaived,
   kNoLse,
 };
 

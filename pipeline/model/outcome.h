@@ -31,6 +31,11 @@ struct StageTime {
   double seconds = 0;
 };
 
+struct FolderDigests {
+  std::string results;
+  std::string history;
+};
+
 // Whatever varies between identical invocations.
 struct Timing {
   std::string started;  // UTC, ISO 8601
@@ -40,6 +45,7 @@ struct Timing {
   std::string simd_target;
   std::vector<StageTime> stages;  // with --stats
   int64_t runs_resumed = 0;
+  std::optional<FolderDigests> digests;  // none if the folder has no history
 
   double OneThreadSeconds() const;
 };
@@ -48,6 +54,7 @@ struct Outcome {
   std::string command;
   RuleChoice rule;
   std::vector<RunSummary> runs;
+  ExitPolicy policy;
   ExitStatus status;
   Timing timing;
   std::vector<std::string> warnings;  // that concern no one run
@@ -56,7 +63,10 @@ struct Outcome {
   std::vector<Cause> causes;
 };
 
-ExitStatus ExitStatusOf(const Counts& counts, const ExitPolicy& policy);
+// Which of a run, or of its devices, compared less than the share `least`, in words; empty if none did.
+std::string CoverageShortfall(const RunSummary& run, double least);
+
+ExitStatus ExitStatusOf(const std::vector<RunSummary>& runs, const ExitPolicy& policy);
 
 std::string_view Version();
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 
 #include "compare/rules/rule.h"
 #include "formats/core/tensor_view.h"
@@ -44,6 +45,7 @@ struct Subject {
   std::string_view symbol;
   std::array<std::string_view, 2> opcodes;  // of the copy, and of the operation whose result it copies
   std::optional<uint64_t> kernel;
+  std::span<const std::string> run;  // its names
 };
 
 // Where the commands differ in how they judge.
@@ -75,14 +77,17 @@ struct Pair {
   static Pair Obstructed(const std::string& name, Obstacle obstacle, const std::optional<std::string>& key = {}) {
     return {{.name = name, .key = key.value_or(name)}, tl::unexpected(std::move(obstacle))};
   }
+  // The same for what is wrong with a run as a whole.
+  static Pair OfRun(const std::string& name, Obstacle obstacle, const std::string& key) {
+    return {{.name = name, .concerns_run = true, .key = key}, tl::unexpected(std::move(obstacle))};
+  }
 };
 
 // The rule for one tensor and where it came from.
 struct Ruling {
   Rule rule;
   std::string entry;
-  std::string waiver;          // the reason, if a failure is to be waived
-  std::string expired_waiver;  // in words
+  std::vector<const Waiver*> waivers;  // that choose the tensor
 };
 
 // What a judgement was made from.

@@ -6,7 +6,8 @@
 namespace dumpdiff {
 
 std::string_view NameOf(Change change) {
-  constexpr std::array<std::string_view, 6> kNames = {"", "new_failure", "still_failing", "fixed", "drifted", "added"};
+  constexpr std::array<std::string_view, 8> kNames = {"",        "new_failure", "still_failing", "fixed",
+                                                      "drifted", "added",       "worse",         "flaky"};
   return kNames[static_cast<size_t>(change)];
 }
 

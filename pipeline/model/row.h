@@ -18,8 +18,7 @@ namespace dumpdiff {
 enum class Verdict : uint8_t { kPass, kFail, kSkip, kError };
 enum class RowKind : uint8_t { kTile, kMerged, kTensor };
 enum class Role : uint8_t { kNone, kOrigin, kInherited, kOverwritten, kBadInput, kUnknown, kReadEarly };
-enum class Change : uint8_t { kNone, kNewFailure, kStillFailing, kFixed, kDrifted, kAdded };
-enum class Shown : uint8_t { kIfSelected, kAlways, kNever };  // whether --only decides
+enum class Change : uint8_t { kNone, kNewFailure, kStillFailing, kFixed, kDrifted, kAdded, kWorse, kFlaky };
 
 std::string_view NameOf(Change change);
 std::string_view NameOf(Verdict verdict);
@@ -61,11 +60,14 @@ struct Labels {
   std::string name;
   RowKind kind = RowKind::kTensor;
   bool informational = false;
-  Shown shown = Shown::kIfSelected;
+  bool hidden = false;        // it is never shown
+  bool concerns_run = false;  // rather than a tensor, so it has no history
   std::optional<TaskLabels> task;
   std::optional<Kernel> kernel;
   std::string key;  // the same every night; see RunKeys
 };
+
+struct Waiver;
 
 // Written by the judge.
 struct Judgement {
@@ -78,7 +80,9 @@ struct Judgement {
   std::optional<Shape> shape;
   std::string_view rule;  // static text
   std::string rule_entry;
-  std::string waived;
+  std::string waived;                  // the reason
+  std::string_view owner;              // of that waiver
+  std::vector<const Waiver*> waivers;  // that choose this tensor, whatever its cause; only if it is wrong
   std::optional<double> needed_tolerance;
   std::optional<Figures> figures;
   std::optional<int64_t> uncovered;
@@ -102,7 +106,8 @@ struct Blame {
 // Written by the history.
 struct RowChange {
   Change change = Change::kNone;
-  bool newly_failing = false;  // a failure without a waiver that the baseline, if there is one, did not have
+  bool newly_failing = false;  // a failure without a waiver that is new or worse, or has no baseline
+  float failing_share = 0;     // of the nights on which a flaky row was compared
   std::string failing_since;
 };
 

@@ -1,5 +1,6 @@
 #include "pipeline/model/run_summary.h"
 
+#include <algorithm>
 #include <set>
 
 #include "formats/text/strings.h"
@@ -59,10 +60,14 @@ std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs) {
       const auto [entry, added] =
           numbers.try_emplace({cause.id, {cause.source.begin(), cause.source.end()}}, joined.size());
       if (added) joined.push_back(cause);
-      for (const auto count :
-           {&Cause::origins, &Cause::inherited, &Cause::failing, &Cause::waived, &Cause::new_failures, &Cause::runs}) {
-        if (!added) joined[entry->second].*count += cause.*count;
+      Cause& sum = joined[entry->second];
+      for (const auto count : {&Cause::origins, &Cause::inherited, &Cause::failing, &Cause::waived,
+                               &Cause::new_failures, &Cause::worse, &Cause::flaky, &Cause::runs}) {
+        if (!added) sum.*count += cause.*count;
       }
+      sum.failing_share = std::max(sum.failing_share, cause.failing_share);
+      if (sum.owner.empty()) sum.owner = cause.owner;
+      if (cause.new_failures + cause.worse > 0) sum.new_in.push_back(Printable(run.identity));
     }
   }
   return joined;

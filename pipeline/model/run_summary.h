@@ -9,6 +9,7 @@
 #include "pipeline/model/cause.h"
 #include "pipeline/model/changes.h"
 #include "pipeline/model/findings.h"
+#include "pipeline/model/nights.h"
 
 namespace dumpdiff {
 
@@ -55,6 +56,8 @@ struct Tally {
   std::map<std::string, int64_t> skips;  // by the name of their obstacle
   std::vector<RowBrief> first_errors;
   std::vector<std::pair<std::string, ThreeWayResult>> three_way;  // by the row's name
+  // By device, all its tiles and missing goldens, whether or not --only shows them; under "", the whole run's rows.
+  std::map<std::string, Counts> covered;
   uint64_t bytes_read = 0;
 
   void Add(const Row& row);
@@ -74,6 +77,7 @@ struct Digest {
 struct RunSummary : Findings, Tally, Digest {
   std::vector<Cause> causes;  // earliest first
   Changes changes;
+  RunHistory history;  // until it is written
 };
 
 // The causes of all runs, joined where they have one id and the same source lines.

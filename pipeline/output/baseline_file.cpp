@@ -3,20 +3,18 @@
 #include <algorithm>
 
 #include "formats/io/input_file.h"
-#include "formats/io/zstd_frames.h"
-#include "formats/text/csv_reader.h"
 #include "formats/text/strings.h"
-#include "pipeline/output/columns.h"
+#include "pipeline/output/history_file.h"
 #include "pipeline/output/reports.h"
 #include "pipeline/output/result_folder.h"
+#include "pipeline/output/single_night.h"
 #include "pipeline/output/stored_json.h"
 
 namespace dumpdiff {
 namespace {
 
-struct BaselineFacts {
-  std::string started;
-  int64_t rows = 0;  // that count
+struct BaselineFacts : ResultFacts {
+  std::optional<FolderDigests> digests;  // if the folder has a history
 };
 
 Result<BaselineFacts> ReadBaselineFacts(const InputFile& file, const std::string& path) {
@@ -27,98 +25,60 @@ Result<BaselineFacts> ReadBaselineFacts(const InputFile& file, const std::string
     if (summary.at("tool") != "dumpdiff") return Fail("{} was not written by dumpdiff", path);
     const int format = summary.at("format");
     if (format > kResultFormat) return Fail("{} has format {}, which takes a newer dumpdiff", path, format);
-    BaselineFacts facts{summary.at("timing").at("started")};
+    BaselineFacts facts{{Printable(summary.at("timing").at("started").get<std::string>()), 0,
+                         summary.value("warnings", std::vector<std::string>())}};
     for (const char* verdict : {"pass", "fail", "skip", "error"})
       facts.rows += summary.at("counts").at(verdict).get<uint32_t>();
+    if (const Json& timing = summary.at("timing"); timing.contains("history_digest")) {
+      facts.digests = {timing.at("results_digest"), timing.at("history_digest")};
+    }
     return facts;
   } catch (const Json::exception&) {
     return Fail("{} is damaged, or was not written by dumpdiff", path);
   }
 }
 
-class BaselineRowReader {
- public:
-  explicit BaselineRowReader(Baseline& baseline) : baseline_(baseline) {}
+// The files are mapped, so that CheckIntact notices another job replacing them.
+template <typename Read>
+auto ReadResultFile(const std::string& folder, std::string_view name, const Read& read) -> decltype(read(Bytes())) {
+  const std::string path = ResultFilePath(folder, name);
+  const auto file = InputFile::Open(path, {.read_limit = 0});
+  if (!file) return Forward(file);
+  auto content = read((*file)->Content());
+  if (const Status intact = (*file)->CheckIntact(); !intact) return Forward(intact);
+  if (!content) return Forward(path, content);
+  return content;
+}
 
-  Status Read(std::string_view line) {
-    if (++line_number_ == 1) line = WithoutBom(line);
-    if (Trim(line).empty()) return {};
-    if (!SplitCsvLine(line, ',', cells_)) return Fail("line {}: a quote is left open", line_number_);
-    if (width_ == 0) return ReadHeader();
-    if (cells_.size() != width_) return Fail("line {} has {} cells, not {}", line_number_, cells_.size(), width_);
-    BaselineRow row{.verdict = Verdict::kPass,
-                    .waived = !Cell(kWaived).empty(),
-                    .suspect = Cell(kSuspect) == "1",
-                    .mae = ParseDouble(Cell(kMae)).value_or(0)};
-    while (NameOf(row.verdict) != Cell(kVerdict)) {
-      if (row.verdict == Verdict::kError) return Fail("line {}: '{}' is no verdict", line_number_, Cell(kVerdict));
-      row.verdict = static_cast<Verdict>(static_cast<int>(row.verdict) + 1);
-    }
-    row.ticks = Ticks{ParseInteger(Cell(kStart)).value_or(0), ParseInteger(Cell(kEnd)).value_or(0)}.Length();
-    if (!Cell(kSince).empty()) {
-      const auto [entry, added] = dates_.try_emplace(Printable(CsvCellText(Cell(kSince))), baseline_.dates.size());
-      if (added) baseline_.dates.push_back(entry->first);
-      row.since = entry->second;
-    }
-    if (!Cell(kInformational).empty()) return {};
-    std::string key = Printable(CsvCellText(Cell(kKey)));
-    BaselineRun& run = baseline_.runs[key.substr(0, key.find('|'))];
-    run.had_dumps |= Cell(kKind) == NameOf(RowKind::kTile);
-    run.rows.emplace(std::move(key), row);
-    ++rows_;
-    return {};
-  }
-
-  int64_t Rows() const { return rows_; }
-
- private:
-  enum Column { kKey, kKind, kVerdict, kInformational, kWaived, kSuspect, kMae, kStart, kEnd, kSince };
-  static constexpr std::array<std::string_view, 10> kNames = {
-      column::kKey,     column::kKind, column::kVerdict,   column::kInformational, column::kWaived,
-      column::kSuspect, column::kMae,  column::kExecStart, column::kExecEnd,       column::kFailingSince};
-
-  std::string_view Cell(Column column) const { return cells_[places_[column]]; }
-
-  Status ReadHeader() {
-    width_ = cells_.size();
-    for (size_t column = 0; column < kNames.size(); ++column) {
-      places_[column] = std::find(cells_.begin(), cells_.end(), kNames[column]) - cells_.begin();
-      if (places_[column] == width_) return Fail("there is no column '{}'", kNames[column]);
-    }
-    return {};
-  }
-
-  Baseline& baseline_;
-  std::vector<std::string_view> cells_;
-  std::array<size_t, kNames.size()> places_{};
-  std::map<std::string, uint32_t> dates_;
-  size_t width_ = 0;
-  int64_t line_number_ = 0;
-  int64_t rows_ = 0;
-};
+std::string DigestOf(Bytes bytes) { return fmt::format("{:016x}", StableHash(AsText(bytes))); }
 
 Result<Baseline> ReadBaselineFiles(const std::string& folder) {
+  using Runs = Result<std::vector<RunHistory>>;
   const std::string summary_path = ResultFilePath(folder, kSummaryFileName);
-  const std::string results_path = ResultFilePath(folder, kResultsFileName);
-  // The files are mapped, so that CheckIntact notices another job replacing them.
   const auto summary = InputFile::Open(summary_path, {.read_limit = 0});
   if (!summary) return Forward(summary);
   const Result<BaselineFacts> facts = ReadBaselineFacts(**summary, summary_path);
   if (!facts) return Forward(facts);
-  const auto results = InputFile::Open(results_path, {.read_limit = 0});
-  if (!results) return Forward(results);
-  // A failure of a night that had no baseline of its own has no date but the night's.
-  Baseline baseline{
-      folder, fmt::format("{:016x}", StableHash(AsText((*results)->Content()))), {Printable(facts->started)}};
-  BaselineRowReader reader(baseline);
-  const Status read =
-      ForEachCompressedLine((*results)->Content(), [&](std::string_view line) { return reader.Read(line); });
-  if (!read) return Forward(results_path, read);
-  for (const auto& file : {*summary, *results}) {
-    if (const Status intact = file->CheckIntact(); !intact) return Forward(intact);
+  Baseline baseline{folder};
+  // Beside a history the rows are not needed, but a folder in which they are damaged is not to be trusted.
+  Runs runs = ReadResultFile(folder, kResultsFileName, [&](Bytes rows) {
+    baseline.digest = DigestOf(rows);
+    return facts->digests && facts->digests->results == baseline.digest ? Runs() : HistoryOfResults(rows, *facts);
+  });
+  if (runs && facts->digests) {
+    runs = ReadResultFile(folder, kHistoryFileName, [&](Bytes records) -> Runs {
+      baseline.digest = DigestOf(records);
+      if (baseline.digest != facts->digests->history) return Fail("it is damaged, or is of another job");
+      return ParseHistory(AsText(records));
+    });
   }
-  if (reader.Rows() != facts->rows) {
-    return Fail("{} has {} rows, but {} counts {}", results_path, reader.Rows(), kSummaryFileName, facts->rows);
+  if (!runs) return Forward(runs);
+  if (const Status intact = (*summary)->CheckIntact(); !intact) return Forward(intact);
+  baseline.runs = std::move(*runs);
+  if (!baseline.runs.empty()) baseline.first_night = INT64_MAX;
+  for (const RunHistory& run : baseline.runs) {
+    baseline.first_night = std::min(baseline.first_night, run.nights.front().number);
+    baseline.last_night = std::max(baseline.last_night, run.nights.back().number);
   }
   return baseline;
 }
@@ -129,6 +89,12 @@ Result<Baseline> ReadBaseline(const std::string& folder) {
   Result<Baseline> baseline = ReadBaselineFiles(folder);
   if (!baseline) return Forward("cannot read the baseline", baseline);
   return baseline;
+}
+
+FolderDigests DigestsOfFiles(const std::string& folder) {
+  const auto digest = [](Bytes bytes) { return Result<std::string>(DigestOf(bytes)); };
+  return {OrRefuse(ReadResultFile(folder, kResultsFileName, digest)),
+          OrRefuse(ReadResultFile(folder, kHistoryFileName, digest))};
 }
 
 bool IsFirstNight(const std::string& baseline, const std::string& out) {

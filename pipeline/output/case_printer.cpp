@@ -28,6 +28,9 @@ bool SpoilsCase(const CheckBrief& brief) {
 
 void CasePrinter::EndRun(RunSummary& run) {
   CaseReport& report = run.case_report;
+  if (run.inputs.empty() && run.counts.error + run.counts.skip > 0) {
+    report.attention.verdict = run.counts.error > 0 ? Verdict::kError : Verdict::kSkip;
+  }
   lines_.push_back({run.name, report.attention, report.lse});
   const bool is_due = lines_.size() == total_ || (interval_ > 0 && lines_.size() % interval_ == 0);
   std::fputs((std::exchange(report.details, {}) + report.analysis + (is_due ? Table() : "")).c_str(), stdout);

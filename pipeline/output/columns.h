@@ -21,20 +21,6 @@ struct ResultColumn {
 
 std::span<const ResultColumn> ResultColumns();
 
-// Those that a baseline is read from.
-namespace column {
-inline constexpr std::string_view kKind = "kind";
-inline constexpr std::string_view kVerdict = "verdict";
-inline constexpr std::string_view kInformational = "informational";
-inline constexpr std::string_view kWaived = "waived";
-inline constexpr std::string_view kMae = "mae";
-inline constexpr std::string_view kExecStart = "exec_start";
-inline constexpr std::string_view kExecEnd = "exec_end";
-inline constexpr std::string_view kSuspect = "suspect";
-inline constexpr std::string_view kKey = "key";
-inline constexpr std::string_view kFailingSince = "failing_since";
-}  // namespace column
-
 std::string ResultHeaderLine();
 std::string ResultLines(std::string_view run, std::span<const Row> rows);
 

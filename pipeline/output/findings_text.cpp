@@ -7,6 +7,8 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "formats/io/file_stamp.h"
+#include "formats/tensor_files/tensor_writer.h"
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
@@ -83,11 +85,15 @@ std::string CountsText(const Counts& counts) {
 
 std::string CauseCountsText(const Cause& cause, bool has_baseline) {
   std::string text = Counted(cause.origins, cause.role == Role::kOrigin ? "origin" : "tensor");
-  for (const std::string& phrase : PhrasesOf({{cause.inherited, "inherited"},
-                                              {has_baseline ? cause.new_failures : 0, "newly failing"},
-                                              {cause.waived, "waived"}})) {
+  for (const std::string& phrase :
+       PhrasesOf({{cause.inherited, "inherited"},
+                  {has_baseline ? cause.new_failures : 0, "newly failing"},
+                  {cause.worse, "worse"},
+                  {cause.flaky, fmt::format("flaky (failing on {:.0f}% of nights)", 100 * cause.failing_share)},
+                  {cause.waived, "waived"}})) {
     text += ", " + phrase;
   }
+  if (!cause.owner.empty()) text += ", owner " + cause.owner;
   if (cause.runs > 1) text += ", in " + Counted(cause.runs, "run");
   return cause.failing == 0 ? text + ", only suspect" : text;
 }
@@ -96,6 +102,8 @@ std::string ChangeCountsText(const Changes& changes) {
   const std::vector<std::string> phrases =
       PhrasesOf({{changes.new_failure, changes.new_failure == 1 ? "new failure" : "new failures"},
                  {changes.still_failing, fmt::format("still failing (since {})", changes.failing_since)},
+                 {changes.worse, "worse"},
+                 {changes.flaky, "flaky"},
                  {changes.fixed, "fixed"},
                  {changes.drifted, "drifted"},
                  {changes.added, "added"},
@@ -148,10 +156,27 @@ std::string KernelText(const Cause& cause) {
   return fmt::format("{}", fmt::join(phrases, "; "));
 }
 
+std::vector<std::string> WaiverToPaste(const Cause& cause) {
+  constexpr int64_t kTwoWeeks = int64_t{14} * 24 * 3600 * 1000000000;
+  constexpr size_t kMostRunsNamed = 8;
+  if (cause.new_in.empty() || cause.failing == cause.waived) return {};
+  const auto pattern = [](const std::string& name) { return fmt::format("\"{}\"", JsonEscaped(GlobEscaped(name))); };
+  std::vector<std::string> lines = {"[[waiver]]", "cause = " + pattern(cause.id)};
+  if (cause.new_in.size() <= kMostRunsNamed && std::ranges::count(cause.new_in, "") == 0) {
+    std::vector<std::string> runs(cause.new_in.size());
+    std::ranges::transform(cause.new_in, runs.begin(), pattern);
+    lines.push_back(runs.size() == 1 ? "run = " + runs.front() : fmt::format("run = [{}]", fmt::join(runs, ", ")));
+  }
+  lines.insert(lines.end(),
+               {"reason = \"being looked into\"", "expires = " + UtcText(Now() + kTwoWeeks).substr(0, 10)});
+  return lines;
+}
+
 std::vector<std::vector<const Cause*>> NewsFirstByLine(const std::vector<Cause>& causes) {
   std::vector<const Cause*> ordered(causes.size());
   std::transform(causes.begin(), causes.end(), ordered.begin(), [](const Cause& cause) { return &cause; });
-  std::stable_partition(ordered.begin(), ordered.end(), [](const Cause* cause) { return cause->new_failures > 0; });
+  std::stable_partition(ordered.begin(), ordered.end(),
+                        [](const Cause* cause) { return cause->new_failures + cause->worse > 0; });
   std::vector<std::vector<const Cause*>> groups;
   std::unordered_map<std::string_view, size_t> group_of_line;
   for (const Cause* cause : ordered) {

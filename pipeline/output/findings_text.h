@@ -30,8 +30,11 @@ std::string HeadlineOf(const Cause& cause);
 // "kernel 1558392017; less likely softmax.py:40, softmax.py:39". Empty for a cause without source lines.
 std::string KernelText(const Cause& cause);
 
-// The causes of new failures, and then the others. Unrolling makes several kernels of one source line, so causes whose
-// likeliest line is the same share a group.
+// The lines of a waiver for two weeks; none unless the cause is new or worse, and not yet waived.
+std::vector<std::string> WaiverToPaste(const Cause& cause);
+
+// The causes of new or worse failures, and then the others. Unrolling makes several kernels of one source line, so
+// causes whose likeliest line is the same share a group.
 std::vector<std::vector<const Cause*>> NewsFirstByLine(const std::vector<Cause>& causes);
 
 }  // namespace dumpdiff

@@ -112,7 +112,7 @@ TestCases CasesOf(const RunSummary& run) {
 
 std::string JunitXml(const Outcome& outcome) {
   TestCases all;
-  for (const RunSummary& run : outcome.runs) all.AddSuite(run.name, CasesOf(run));
+  for (const RunSummary& run : outcome.runs) all.AddSuite(run.identity.empty() ? "." : run.identity, CasesOf(run));
   // Too little coverage, or --strict, must not look green.
   const bool trouble = outcome.status.code == kExitTrouble;
   if (outcome.status.code != kExitPassed && all.errors + (trouble ? 0 : all.failures) == 0) {

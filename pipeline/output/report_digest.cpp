@@ -12,7 +12,8 @@ constexpr size_t kMostGroups = 1000;
 
 size_t PageRankOf(const Row& row) {
   if (row.informational) return 3;
-  const bool is_news = row.change == Change::kNewFailure || row.change == Change::kDrifted;
+  const bool is_news =
+      row.change == Change::kNewFailure || row.change == Change::kWorse || row.change == Change::kDrifted;
   if (row.verdict == Verdict::kError || (row.role == Role::kNone ? is_news : row.role != Role::kInherited)) return 0;
   if (row.IsWrong()) return 1;
   return row.verdict == Verdict::kSkip || row.change != Change::kNone ? 2 : 3;
@@ -29,7 +30,9 @@ std::string PageLineOf(const Row& row) {
   add(DeviceText(row.device));
   add(row.name);
   add(row.IsSuspect() ? "suspect" : NameOf(row.verdict));
-  add(row.informational ? "informational" : row.waived.empty() ? "" : "waived: " + row.waived);
+  add(row.informational    ? "informational"
+      : row.waived.empty() ? ""
+                           : fmt::format("waived: {}{}{}", row.waived, row.owner.empty() ? "" : ", owner ", row.owner));
   add(NameOf(row.change));
   add(NameOf(row.role));
   add(row.cause);
@@ -103,8 +106,10 @@ void ReportDigest::Note(const Row& row, Digest& digest) const {
   AddToGroup(row, digest.groups);
   if (row.verdict == Verdict::kFail && row.waived.empty() && row.cause.empty())
     RowBrief::Of(row).KeepAmongFirst(digest.first_failures);
-  if (row.change == Change::kNewFailure && row.cause.empty()) {
-    RowBrief{Printable(row.name), "newly fails: " + Printable(row.reason)}.KeepAmongFirst(digest.first_changes);
+  if ((row.change == Change::kNewFailure || row.change == Change::kWorse) && row.cause.empty()) {
+    RowBrief{Printable(row.name),
+             (row.change == Change::kWorse ? "is worse: " : "newly fails: ") + Printable(row.reason)}
+        .KeepAmongFirst(digest.first_changes);
   } else if (row.change == Change::kDrifted && row.figures) {
     RowBrief{Printable(row.name), fmt::format("drifted: the mean error grew to {:.3g}", row.figures->Mae().value_or(0))}
         .KeepAmongFirst(digest.first_changes);

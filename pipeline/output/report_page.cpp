@@ -41,6 +41,7 @@ Json PageCause(const Outcome& outcome, const Cause& cause, size_t group) {
           {"place", PageText(cause.place)},
           {"detail", PageText(cause.detail)},
           {"command", PageText(cause.command)},
+          {"waiver", PageTexts(WaiverToPaste(cause))},
           {"portrait", cause.portrait},
           {"map", cause.map}};
 }
@@ -106,6 +107,7 @@ Json PageData(const Outcome& outcome) {
           {"warnings", PageTexts(warnings)},
           {"baseline", PageText(outcome.baseline)},
           {"changes", ChangeCountsText(outcome.changes)},
+          {"news", PageTexts(NewsLines(outcome))},
           {"change_details", PageTexts(ChangeDetails(outcome, 15))},
           {"all_causes", outcome.causes.size()},
           {"all_runs", outcome.runs.size()},

@@ -17,6 +17,10 @@ std::string JunitXml(const Outcome& outcome);
 // report.html: the files in page/, with the outcome as JSON. Its runs have been through a ReportDigest.
 std::string ReportPage(const Outcome& outcome);
 
+// The morning's news: as lines of text, and as summary.md, which has at most 30 lines.
+std::vector<std::string> NewsLines(const Outcome& outcome);
+std::string NewsMarkdown(const Outcome& outcome);
+
 // The few lines that end a command; `close_up` adds the worst elements of each cause.
 std::string TerminalSummary(const Outcome& outcome, const std::string& out_folder, bool close_up);
 

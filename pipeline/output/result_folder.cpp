@@ -27,7 +27,7 @@ std::vector<std::string> FileNamesIn(const std::string& folder) {
 
 bool StartsAsOurs(const std::string& folder, std::string_view name) {
   const Result<std::string> start = ReadFileStart(Directory(folder), std::string(name), size_t{16} << 10);
-  if (!start || start->find("\"dumpdiff\"") != std::string::npos) return true;
+  if (!start || start->find("\"dumpdiff\"") != std::string::npos || start->starts_with("## dumpdiff ")) return true;
   bool has_our_header = false;
   const Status ignored = ForEachCompressedLine(AsBytes(*start), [&](std::string_view line) -> Status {
     has_our_header = line.starts_with("run,device,name,");
@@ -39,7 +39,7 @@ bool StartsAsOurs(const std::string& folder, std::string_view name) {
 void RefuseForeignFiles(const std::string& folder) {
   const bool has_summary = PathExists(JoinPath(folder, kSummaryFileName));
   for (const std::string_view name :
-       {kSummaryFileName, kPageFileName, kJunitFileName, kResultsFileName, kMismatchesFileName}) {
+       {kSummaryFileName, kPageFileName, kNewsFileName, kJunitFileName, kResultsFileName, kMismatchesFileName}) {
     // Beside our summary, rows that cannot be read are our own, damaged.
     if ((has_summary && name.ends_with(".zst")) || StartsAsOurs(folder, name)) continue;
     Refuse("{} was not written by dumpdiff and would be replaced; choose another --out", JoinPath(folder, name));

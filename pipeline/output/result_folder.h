@@ -15,6 +15,9 @@ inline constexpr std::string_view kMismatchesFileName = "mismatches.csv.zst";
 inline constexpr std::string_view kSummaryFileName = "summary.json";
 inline constexpr std::string_view kPageFileName = "report.html";
 inline constexpr std::string_view kJunitFileName = "junit.xml";
+inline constexpr std::string_view kNewsFileName = "summary.md";
+inline constexpr std::string_view kHistoryFileName = "history.dumpdiff";
+inline constexpr std::string_view kSlurmFolderName = ".dumpdiff-slurm";  // for the shards that are merged into it
 
 // Keeps other jobs out of a folder, which it creates. Throws if another job has it.
 class FolderLock {

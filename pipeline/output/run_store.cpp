@@ -1,7 +1,11 @@
 #include "pipeline/output/run_store.h"
 
+#include <algorithm>
+
 #include "formats/io/zstd_frames.h"
 #include "formats/text/strings.h"
+#include "pipeline/model/keys.h"
+#include "pipeline/output/columns.h"
 #include "pipeline/output/result_folder.h"
 #include "pipeline/output/stored_json.h"
 
@@ -11,7 +15,7 @@ auto StoredKeys(Is<Manifest> auto& r) {
   return std::tie("format", r.format, "plan", r.plan, "settings", r.settings, "baseline_digest", r.baseline_digest,
                   "shard", r.shard, "shards", r.shards, "runs_of_shard", r.runs_of_shard, "rule", r.rule, "exit",
                   r.exit, "rule_words", r.rule_words, "baseline", r.baseline, "vanished_runs", r.vanished_runs,
-                  "rule_warnings", r.rule_warnings);
+                  "rule_warnings", r.rule_warnings, "executions", r.executions, "newest_input", r.newest_input);
 }
 auto StoredKeys(Is<ByteRange> auto& r) { return std::tie("begin", r.begin, "size", r.size); }
 auto StoredKeys(Is<StoredRun> auto& r) {
@@ -35,15 +39,44 @@ std::string_view RowsOf(const StoredRun& run, size_t file) {
 }
 
 Status CheckStoredRows(const StoredRun& run) {
-  for (size_t file = 0; file < run.files.size(); ++file) {
-    const bool inside = run.ranges[file].begin <= run.files[file]->Content().size();
+  if (run.ranges.size() != run.digests.size() || run.ranges.size() < kHistoryFile ||
+      run.ranges.size() > run.files.size()) {
+    return Fail("{} is damaged: {} lacks the places of its rows", kRunsFileName, run.summary.name);
+  }
+  for (size_t file = 0; file < run.ranges.size(); ++file) {
+    const bool inside = run.files[file] && run.ranges[file].begin <= run.files[file]->Content().size();
     if (!inside || StableHash(RowsOf(run, file)) != run.digests[file]) {
-      return Fail("the rows of {} in {} are damaged, or are of another job", run.summary.name,
-                  file == 0 ? kResultsFileName : kMismatchesFileName);
+      return Fail("the rows of {} in {} are damaged, or are of another job", run.summary.name, kRowFileNames[file]);
     }
     run.files[file]->DoneReading(AsBytes(RowsOf(run, file)));
   }
   return {};
+}
+
+// New columns go at the end, so the header of an earlier version is the start of ours.
+Result<size_t> CountMissingColumns(Bytes results) {
+  std::string header;
+  const Status stopped = ForEachCompressedLine(results, [&](std::string_view line) -> Status {
+    header = std::string(line) + ',';
+    return Fail("only the first line is of interest");
+  });
+  std::string ours = ResultHeaderLine();
+  ours.back() = ',';
+  if (header.empty() || !ours.starts_with(header))
+    return Fail("{} is damaged, or takes a newer dumpdiff", kResultsFileName);
+  return std::count(ours.begin() + std::ssize(header), ours.end(), ',');
+}
+
+std::string WithEmptyColumns(std::string_view frames, size_t columns) {
+  constexpr size_t kFrameBytes = size_t{1} << 20;
+  std::string widened;
+  std::string lines;
+  OrRefuse(ForEachCompressedLine(AsBytes(frames), [&](std::string_view line) -> Status {
+    lines.append(line).append(columns, ',') += '\n';
+    if (lines.size() >= kFrameBytes) widened += CompressFrame(std::exchange(lines, {}));
+    return {};
+  }));
+  return widened + CompressFrame(lines);
 }
 
 template <typename Record>
@@ -61,11 +94,14 @@ Status ParseRecord(std::string_view line, Record& record) {
 
 }  // namespace
 
-Result<std::array<std::shared_ptr<const InputFile>, 2>> OpenRowFiles(const std::string& folder) {
-  const auto results = InputFile::Open(ResultFilePath(folder, kResultsFileName));
-  const auto mismatches = InputFile::Open(ResultFilePath(folder, kMismatchesFileName));
-  if (!results || !mismatches) return Forward(results ? mismatches : results);
-  return std::array{*results, *mismatches};
+Result<RowFileInputs> OpenRowFiles(const std::string& folder) {
+  RowFileInputs files;
+  for (size_t file = 0; file < files.size(); ++file) {
+    const auto opened = InputFile::Open(ResultFilePath(folder, kRowFileNames[file]));
+    if (!opened && (file != kHistoryFile || !opened.error().not_found)) return Forward(opened);
+    files[file] = opened.value_or(nullptr);
+  }
+  return files;
 }
 
 Result<StoredSweep> ReadStoredSweep(const std::string& folder) {
@@ -73,6 +109,8 @@ Result<StoredSweep> ReadStoredSweep(const std::string& folder) {
   if (!index) return Forward(index);
   const auto files = OpenRowFiles(folder);
   if (!files) return Forward(files);
+  const Result<size_t> missing_columns = CountMissingColumns((*files)[kResultsFile]->Content());
+  if (!missing_columns) return Forward(missing_columns);
   std::optional<StoredSweep> sweep;
   const Status read = ForEachCompressedLine((*index)->Content(), [&](std::string_view line) -> Status {
     if (!sweep) {
@@ -82,8 +120,9 @@ Result<StoredSweep> ReadStoredSweep(const std::string& folder) {
       sweep = {std::move(manifest)};
       return {};
     }
-    StoredRun run{.files = *files};
+    StoredRun run{.files = *files, .missing_columns = *missing_columns};
     if (Status sound = ParseRecord(line, run).and_then([&] { return CheckStoredRows(run); }); !sound) return sound;
+    if (run.ranges.size() == kHistoryFile) run.summary.identity = StableRunName(run.summary.name);
     sweep->runs.push_back(std::move(run));
     return {};
   });
@@ -93,41 +132,60 @@ Result<StoredSweep> ReadStoredSweep(const std::string& folder) {
 }
 
 RunStoreWriter::RunStoreWriter(const std::string& folder, const Manifest& manifest, StageClock& clock)
-    : CsvFiles(folder, clock), index_(JoinPath(folder, kRunsFileName)), digests_{StableHash(""), StableHash("")} {
+    : RowFiles(folder, clock), index_(JoinPath(folder, kRunsFileName)) {
   Json line = manifest;
   MakeTextPrintable(line);
   index_.Write(CompressFrame(JsonText(line) + '\n'));
+  BeginRun();
 }
 
-void RunStoreWriter::Append(std::string_view results, std::string_view mismatches) {
-  CsvFiles::Append(results, mismatches);
-  digests_ = {StableHash(results, digests_[0]), StableHash(mismatches, digests_[1])};
+void RunStoreWriter::BeginRun() {
+  ranges_.clear();
+  for (size_t file = 0; file < kRowFileNames.size(); ++file) ranges_.push_back({SizeOf(file)});
+  digests_.assign(kRowFileNames.size(), StableHash(""));
+}
+
+void RunStoreWriter::Append(size_t file, std::string_view bytes) {
+  RowFiles::Append(file, bytes);
+  ranges_[file].size += bytes.size();
+  digests_[file] = StableHash(bytes, digests_[file]);
 }
 
 void RunStoreWriter::EndRun(RunSummary& summary) {
+  RowFiles::EndRun(summary);
+  StoreRun(summary, kRowFileNames.size());
+}
+
+void RunStoreWriter::StoreRun(const RunSummary& summary, size_t files) {
   StoredRun& run = *expected_.front();
   expected_.pop_front();
-  const std::array<uint64_t, 2> ends = Sizes();
-  run.ranges = {{{begins_[0], ends[0] - begins_[0]}, {begins_[1], ends[1] - begins_[1]}}};
-  run.digests = std::exchange(digests_, {StableHash(""), StableHash("")});
-  begins_ = ends;
+  run.ranges.assign(ranges_.begin(), ranges_.begin() + files);
+  run.digests.assign(digests_.begin(), digests_.begin() + files);
+  BeginRun();
   Json line =
       StoredRun{.number = run.number, .fingerprint = run.fingerprint, .ranges = run.ranges, .digests = run.digests};
   Json& stored = line["summary"] = summary;
-  for (const char* raw : {"name", "command", "inputs", "warnings", "notes"}) MakeTextPrintable(stored[raw]);
+  for (const char* raw : {"name", "identity", "lost", "excuse", "command", "inputs", "warnings", "notes"})
+    MakeTextPrintable(stored[raw]);
   index_.Write(CompressFrame(JsonText(line) + '\n'));
 }
 
 void RunStoreWriter::Copy(StoredRun& run) {
-  Append(RowsOf(run, 0), RowsOf(run, 1));
-  if (digests_ != run.digests) Refuse("the stored rows of {} changed while they were copied", run.summary.name);
-  for (size_t file = 0; file < run.files.size(); ++file) run.files[file]->DoneReading(AsBytes(RowsOf(run, file)));
+  for (size_t file = 0; file < run.ranges.size(); ++file) {
+    const std::string_view rows = RowsOf(run, file);
+    const bool widens = file == kResultsFile && run.missing_columns > 0;
+    widens ? Append(file, WithEmptyColumns(rows, run.missing_columns)) : Append(file, rows);
+    if ((widens ? StableHash(rows) : digests_[file]) != run.digests[file]) {
+      Refuse("the stored rows of {} changed while they were copied", run.summary.name);
+    }
+    run.files[file]->DoneReading(AsBytes(RowsOf(run, file)));
+  }
   Expect(run);
-  EndRun(run.summary);
+  StoreRun(run.summary, run.ranges.size());
 }
 
 void RunStoreWriter::Close() {
-  CsvFiles::Close();
+  RowFiles::Close();
   index_.Close();
 }
 

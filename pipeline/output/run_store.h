@@ -1,4 +1,4 @@
-// runs.jsonl.zst, which says where in the two CSV files of its folder each run's rows lie, and holds each run's
+// runs.jsonl.zst, which says where in the RowFiles of its folder each run's rows lie, and holds each run's
 // summary. With it, finished runs are taken over by --resume and by merge without being compared or even inflated
 // again. Its first line is the manifest, and each further line a run.
 #pragma once
@@ -11,7 +11,7 @@
 
 #include "formats/io/input_file.h"
 #include "pipeline/model/outcome.h"
-#include "pipeline/output/csv_files.h"
+#include "pipeline/output/row_files.h"
 
 namespace dumpdiff {
 
@@ -19,10 +19,12 @@ inline constexpr std::string_view kRunsFileName = "runs.jsonl.zst";
 
 struct Manifest {
   int format = 1;
-  // Shards of one sweep agree in these three.
+  // Shards of one sweep agree in these four.
   std::string plan;      // a digest of the runs found
   std::string settings;  // all that decides the rows, in words
   std::string baseline_digest;
+  std::string executions;    // a digest of which executions of the runs were found; old shards have none
+  std::string newest_input;  // when it was written
   size_t shard = 0;
   size_t shards = 1;
   size_t runs_of_shard = 0;
@@ -31,7 +33,7 @@ struct Manifest {
   ExitPolicy exit;
   std::vector<std::string> rule_words;
   std::string baseline;
-  Changes vanished_runs;
+  Changes vanished_runs;                   // only in old shards, which have no rows for lost runs
   std::vector<std::string> rule_warnings;  // as if this shard were the whole sweep
 };
 
@@ -40,13 +42,17 @@ struct ByteRange {
   uint64_t size = 0;
 };
 
+using RowFileInputs = std::array<std::shared_ptr<const InputFile>, kRowFileNames.size()>;
+
 struct StoredRun {
   size_t number = 0;        // in the whole sweep
   std::string fingerprint;  // of its name, its files and the settings
   RunSummary summary;
-  std::array<ByteRange, 2> ranges;  // in results.csv.zst and mismatches.csv.zst
-  std::array<uint64_t, 2> digests{};
-  std::array<std::shared_ptr<const InputFile>, 2> files;
+  // By RowFile. Shards from before the history have only the two tables.
+  std::vector<ByteRange> ranges;
+  std::vector<uint64_t> digests;
+  RowFileInputs files;
+  size_t missing_columns = 0;  // that were added to results.csv since it was stored
 };
 
 struct StoredSweep {
@@ -58,8 +64,8 @@ struct StoredSweep {
 // Fails unless at least the manifest can be read.
 Result<StoredSweep> ReadStoredSweep(const std::string& folder);
 
-// Writes the three files. Whenever it is killed, the runs that were ended can be read.
-class RunStoreWriter : public CsvFiles {
+// Writes the RowFiles and this one. Whenever it is killed, the runs that were ended can be read.
+class RunStoreWriter : public RowFiles {
  public:
   RunStoreWriter(const std::string& folder, const Manifest& manifest, StageClock& clock);
 
@@ -71,18 +77,20 @@ class RunStoreWriter : public CsvFiles {
   void Close() override;
 
  private:
-  void Append(std::string_view results, std::string_view mismatches) override;
+  void Append(size_t file, std::string_view bytes) override;
+  void BeginRun();
+  void StoreRun(const RunSummary& summary, size_t files);
 
   OutputFile index_;
   std::deque<StoredRun*> expected_;
-  std::array<uint64_t, 2> begins_ = Sizes();
-  std::array<uint64_t, 2> digests_;
+  std::vector<ByteRange> ranges_;  // of the run at hand
+  std::vector<uint64_t> digests_;
 };
 
-// Writes the runs, in their order, as the three files of a folder, and returns their summaries.
+// Writes the runs, in their order, into a folder, and returns their summaries.
 std::vector<RunSummary> Assemble(const std::string& folder, const Manifest& manifest, std::vector<StoredRun> runs);
 
-// Opens the two CSV files of a folder.
-Result<std::array<std::shared_ptr<const InputFile>, 2>> OpenRowFiles(const std::string& folder);
+// The history is null if the folder has none.
+Result<RowFileInputs> OpenRowFiles(const std::string& folder);
 
 }  // namespace dumpdiff

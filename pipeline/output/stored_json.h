@@ -36,7 +36,8 @@ auto StoredKeys(Is<Cause> auto& r) {
                   "traits", r.traits, "origins", r.origins, "inherited", r.inherited, "failing", r.failing, "waived",
                   r.waived, "new_failures", r.new_failures, "run", r.run, "device", r.device, "first", r.first, "place",
                   r.place, "detail", r.detail, "portrait", r.portrait, "map", r.map, "source", r.source, "producer",
-                  r.producer, "consumer", r.consumer);
+                  r.producer, "consumer", r.consumer, "worse", r.worse, "flaky", r.flaky, "failing_share",
+                  r.failing_share, "owner", r.owner);
 }
 auto StoredKeys(Is<KernelTimeChange> auto& r) {
   return std::tie("func_hash", r.func_hash, "opcode", r.opcode, "tasks", r.tasks, "ratio", r.ratio);
@@ -44,7 +45,9 @@ auto StoredKeys(Is<KernelTimeChange> auto& r) {
 auto StoredKeys(Is<Changes> auto& r) {
   return std::tie("new_failure", r.new_failure, "still_failing", r.still_failing, "fixed", r.fixed, "drifted",
                   r.drifted, "added", r.added, "vanished", r.vanished, "no_longer_compared", r.no_longer_compared,
-                  "failing_since", r.failing_since, "vanished_keys", r.vanished_keys, "kernel_times", r.kernel_times);
+                  "failing_since", r.failing_since, "vanished_keys", r.vanished_keys, "kernel_times", r.kernel_times,
+                  "worse", r.worse, "flaky", r.flaky, "no_longer_waived", r.no_longer_waived, "stale_runs",
+                  r.stale_runs, "repeats_first_night", r.repeats_first_night);
 }
 auto StoredKeys(Is<Counts> auto& r) {
   return std::tie("pass", r.pass, "fail", r.fail, "skip", r.skip, "error", r.error, "missing", r.missing, "suspect",
@@ -61,7 +64,8 @@ auto StoredKeys(Is<RunSummary> auto& r) {
   return std::tie("name", r.name, "command", r.command, "inputs", r.inputs, "warnings", r.warnings, "notes", r.notes,
                   "pictures", r.pictures, "counts", r.counts, "skips", r.skips, "first_failures", r.first_failures,
                   "first_errors", r.first_errors, "first_changes", r.first_changes, "causes", r.causes, "changes",
-                  r.changes, "groups", r.groups, "page_lines", r.page_lines, "rows", r.rows, "timelines", r.timelines);
+                  r.changes, "groups", r.groups, "page_lines", r.page_lines, "rows", r.rows, "timelines", r.timelines,
+                  "identity", r.identity, "date", r.date, "lost", r.lost, "excuse", r.excuse, "covered", r.covered);
 }
 auto StoredKeys(Is<ExitPolicy> auto& r) {
   return std::tie("strict", r.strict, "min_coverage", r.min_coverage, "only_new_failures", r.only_new_failures);

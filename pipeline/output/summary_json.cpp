@@ -37,7 +37,12 @@ Json CauseJson(const Cause& cause) {
           {"source", cause.source},
           {"headline", HeadlineOf(cause)},
           {"producer", TaskJson(cause.producer)},
-          {"consumer", TaskJson(cause.consumer)}};
+          {"consumer", TaskJson(cause.consumer)},
+          {"new_failures", cause.new_failures},
+          {"worse", cause.worse},
+          {"flaky", cause.flaky},
+          {"waived", cause.waived},
+          {"owner", cause.owner}};
 }
 
 Json ChangesJson(const Changes& changes) {
@@ -46,7 +51,9 @@ Json ChangesJson(const Changes& changes) {
           {"fixed", changes.fixed},
           {"drifted", changes.drifted},
           {"added", changes.added},
-          {"vanished", changes.vanished}};
+          {"vanished", changes.vanished},
+          {"worse", changes.worse},
+          {"flaky", changes.flaky}};
 }
 
 Json BaselineJson(const Outcome& outcome) {
@@ -75,6 +82,8 @@ Json TimingJson(const Outcome& outcome) {
                {"gb_per_second", static_cast<double>(bytes) / 1e9 / timing.seconds},
                {"threads", timing.threads},
                {"simd_target", timing.simd_target}};
+  if (timing.digests)
+    json.update({{"results_digest", timing.digests->results}, {"history_digest", timing.digests->history}});
   if (timing.runs_resumed > 0) json["runs_resumed"] = timing.runs_resumed;
   for (const StageTime& stage : timing.stages) json["stages"][stage.name] = stage.seconds;
   if (!timing.stages.empty()) json["one_thread_seconds"] = timing.OneThreadSeconds();
@@ -141,12 +150,17 @@ std::string SummaryJson(const Outcome& outcome) {
   Json inputs = Json::array();
   Json warnings = Json::array();
   Json runs = Json::array();
+  Json lost = Json::array();
   for (const RunSummary& run : outcome.runs) {
     for (const ChosenInput& input : run.inputs) {
       inputs.push_back({{"run", Printable(run.name)}, {"what", input.what}, {"path", Printable(input.path)}});
     }
     for (const std::string& warning : run.warnings) warnings.push_back(Printable(warning));
     runs.push_back({{"run", Printable(run.name)}, {"counts", CountsJson(run.counts)}, {"notes", run.notes}});
+    if (!run.lost.empty()) {
+      lost.push_back(
+          {{"run", Printable(run.name)}, {"reason", Printable(run.lost)}, {"waived", Printable(run.excuse)}});
+    }
     if (!outcome.baseline.empty()) runs.back()["changes"] = ChangesJson(run.changes);
   }
   for (const std::string& warning : outcome.warnings) warnings.push_back(Printable(warning));
@@ -164,6 +178,7 @@ std::string SummaryJson(const Outcome& outcome) {
                   {"causes", std::move(causes)},
                   {"changes", ChangesJson(outcome.changes)},
                   {"baseline", BaselineJson(outcome)},
+                  {"lost", std::move(lost)},
                   {"rule", outcome.rule},
                   {"warnings", std::move(warnings)},
                   {"inputs", std::move(inputs)},

@@ -1,6 +1,7 @@
 #include "pipeline/output/reports.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "formats/text/strings.h"
 #include "pipeline/output/findings_text.h"
@@ -36,7 +37,11 @@ void AddCause(std::string& text, const Outcome& outcome, size_t number, const Ca
   for (const std::string& trait : cause.traits) AddLine(text, "    {}", trait);
   AddLine(text, "    {}{}: {}", outcome.runs.size() > 1 ? cause.run + ", " : "",
           cause.place.empty() ? cause.first : cause.place, cause.detail);
-  if (!close_up) return AddLine(text, "    {}", cause.command);
+  if (!close_up) {
+    AddLine(text, "    {}", cause.command);
+    for (const std::string& line : WaiverToPaste(cause)) AddLine(text, "      {}", line);
+    return;
+  }
   AddLine(text, "    {}", cause.first);
   if (!cause.portrait.worst.empty())
     AddLine(text, "    {:16}{:>16}{:>16}{:>12}", "worst elements", "golden", "tested", "error");
@@ -54,6 +59,7 @@ size_t AddCausesOfLine(std::string& text, const Outcome& outcome, size_t number,
     const bool has_kernel = !cause->func_hash.empty() || cause->traits.empty();
     AddLine(text, "    at the same line, {}{}: {}", FaultTextOf(*cause), has_kernel ? "" : " " + cause->traits.front(),
             CauseCountsText(*cause, !outcome.baseline.empty()));
+    for (const std::string& line : WaiverToPaste(*cause)) AddLine(text, "      {}", line);
   }
   return listed;
 }
@@ -99,6 +105,8 @@ void AddCounts(std::string& text, const Outcome& outcome) {
 
 std::string TerminalSummary(const Outcome& outcome, const std::string& out_folder, bool close_up) {
   std::string text;
+  if (!outcome.baseline.empty() || outcome.command == "sweep")
+    text = fmt::format("{}\n\n", fmt::join(NewsLines(outcome), "\n  "));
   AddInputs(text, outcome);
   for (const RunSummary& run : outcome.runs) {
     for (const std::string& note : run.notes) AddLine(text, "{}", QualifiedName(run, note));

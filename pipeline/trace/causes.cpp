@@ -98,18 +98,19 @@ Tracing Trace(const Dataflow& flow, std::span<Row> rows) {
   }
   for (Row& row : rows) {
     if (row.role != Role::kNone) row.cause = tracing.causes[cause_of_root.at(tracing.lineages[row.item].root)].id;
+    if (row.role == Role::kNone && !row.informational && row.diagnosis.symptom != Symptom::kNone)
+      row.cause = CauseIdOf(row);
   }
   AddTraits(flow, tracing);
   return tracing;
 }
 
-std::vector<const Row*> CountCauses(std::span<Row> rows, std::vector<Cause>& causes) {
+std::vector<const Row*> CountCauses(std::span<const Row> rows, std::vector<Cause>& causes) {
   std::unordered_map<std::string, size_t> numbers;  // by id
   for (const Cause& cause : causes) numbers.emplace(cause.id, numbers.size());
   std::vector<const Row*> examples(causes.size());
-  for (Row& row : rows) {
-    if (row.informational || (row.cause.empty() && row.diagnosis.symptom == Symptom::kNone)) continue;
-    if (row.cause.empty()) row.cause = CauseIdOf(row);
+  for (const Row& row : rows) {
+    if (row.cause.empty()) continue;
     const auto [entry, added] = numbers.try_emplace(row.cause, causes.size());
     if (added) {
       causes.push_back(CauseAt(row, row.cause));
@@ -121,6 +122,10 @@ std::vector<const Row*> CountCauses(std::span<Row> rows, std::vector<Cause>& cau
     cause.failing += row.verdict == Verdict::kFail ? 1 : 0;
     cause.waived += row.waived.empty() ? 0 : 1;
     cause.new_failures += row.change == Change::kNewFailure ? 1 : 0;
+    cause.worse += row.change == Change::kWorse ? 1 : 0;
+    cause.flaky += row.change == Change::kFlaky ? 1 : 0;
+    cause.failing_share = std::max<double>(cause.failing_share, row.failing_share);
+    if (cause.owner.empty()) cause.owner = Printable(row.owner);
     // --only may have left out the row that the cause names.
     const bool is_named = !inherited && cause.first == Printable(row.name) && cause.device == DeviceText(row.device);
     const Row*& example = examples[entry->second];

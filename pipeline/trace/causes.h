@@ -10,11 +10,12 @@
 namespace dumpdiff {
 
 // Gives the rows their roles and causes. `rows` has one for every value that is wrong or has outliers.
+// A wrong row that is not traced has no role, and a cause by its symptom and kernel.
 Tracing Trace(const Dataflow& flow, std::span<Row> rows);
 
-// Counts the rows of each cause, gives a cause to wrong rows that were not traced, and drops causes without rows.
+// Counts the rows of each cause, adds the causes of rows that were not traced, and drops causes without rows.
 // Returns the example of each cause.
-std::vector<const Row*> CountCauses(std::span<Row> rows, std::vector<Cause>& causes);
+std::vector<const Row*> CountCauses(std::span<const Row> rows, std::vector<Cause>& causes);
 
 using Outputs = std::vector<const Value*>;
 

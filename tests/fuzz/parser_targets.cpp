@@ -15,7 +15,9 @@
 #include "formats/text/csv_writer.h"
 #include "formats/text/strings.h"
 #include "formats/tuning/tune_map.h"
+#include "pipeline/history/changes.h"
 #include "pipeline/judge/rulebook.h"
+#include "pipeline/output/history_file.h"
 #include "pipeline/sources/attention/backend.h"
 #include "pipeline/sources/attention/case_geometry.h"
 #include "pipeline/sources/attention/case_list.h"
@@ -180,6 +182,30 @@ void Tunings(std::string_view input) {
   }
 }
 
+// The input is a record's parts with '~' between them. They are compressed here, so that the fuzzer works on the text.
+void HistoryOfARun(std::string_view input) try {
+  std::string record;
+  for (std::string_view rest = input; !rest.empty();) {
+    const std::string frame = CompressFrame(TakeUntil('~', rest));
+    record += fmt::format("{}:{}", frame.size(), frame);
+  }
+  const Result<std::vector<RunHistory>> raw = ParseHistory(input);
+  Require(raw || !raw.error().message.empty(), "a refusal has a cause");
+  const Baseline baseline{"folder", "", ParseHistory(record).value_or(std::vector<RunHistory>())};
+  for (const RunHistory& run : baseline.runs) {
+    for (const int64_t later : {0, 1, 29}) {
+      ChangeTracker tracker(&baseline, {"run", "", {}, &run}, run.nights.back().number + later, "date");
+      if (tracker.MayBeAnotherTry()) tracker.Settle();
+      tracker.Classify({{.key = "|a"}, {.verdict = Verdict::kFail}});
+      tracker.Classify({{.key = "|b"}, {.verdict = Verdict::kPass}});
+      tracker.Finish(true);
+      Require(ParseHistory(HistoryRecord(tracker.History(false))).has_value(), "what is written can be read");
+    }
+  }
+} catch (const Refusal& refusal) {
+  Require(*refusal.what() != '\0', "a refusal has a cause");
+}
+
 void CompressedLines(std::string_view input) {
   const Status read = ForEachCompressedLine(AsBytes(input), [](std::string_view line) -> Status {
     Require(line.find('\n') == std::string_view::npos, "a line has no line feed");
@@ -198,6 +224,7 @@ Targets ParserTargets() {
           {"checks", InterpreterReport},
           {"csv", CsvLine},
           {"dump", Dump},
+          {"history", HistoryOfARun},
           {"index", Index},
           {"loops", LoopValues},
           {"msprobe", TensorsIn("msprobe")},

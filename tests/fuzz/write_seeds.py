@@ -173,7 +173,7 @@ def results(program, files, as_text, *arguments):
         subprocess.run([program, *arguments, "--quiet"], cwd=folder)
         out = Path(folder, "dumpdiff-out")
         return {path.name: subprocess.check_output(["zstd", "-dc", path]) if path.name == as_text else path.read_bytes()
-                for path in (*out.glob("*.zst"), out / "summary.json")}
+                for path in (*out.glob("*.zst"), out / "summary.json", out / "history.dumpdiff")}
 
 
 def below(folder, files):
@@ -196,7 +196,10 @@ def command_seeds(program):
                   packed(below("cases/a", {name: case[name] for name in case if name != "cpu_out.txt"}))],
         "diff": [packed(PAIRS), packed(below("golden", dumped) | below("tested", dumped))],
         "rules": [RULES],
-        "baseline": [packed(PAIRS | below("earlier", earlier))],
+        "baseline": [packed(PAIRS | below("earlier", earlier | {"summary.json": summary}))
+                     for summary in (earlier["summary.json"], earlier["summary.json"].replace(b"_digest", b""))],
+        "history": [b"1\trun\trun\t1\t2\t3\n1\tdate\t0\t1\t0\n2\tdate\t0\t1\t0\n~a\nb\nc\n"
+                    + b"~2\n\x02\x04abcdefghscaled\tdate\t1\t2\t0\t1\t2\t0\t1\t0\n" * 2],
         "merge": [packed(below("shard0", shards[0]) | below("shard1", shards[1]))],
         "zstd": [subprocess.check_output(["zstd", "-c"], input=b"a,b\n" * 40) * 2],
     }

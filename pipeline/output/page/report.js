@@ -40,7 +40,8 @@ function causeCard(cause, number, data) {
   const fill = () => card.append(element('div', '', list([cause.kernel, ...cause.traits].filter(Boolean)),
     element('p', '', element('b', '', cause.detail), cause.place ? ` (${cause.place})` : ''),
     element('p', 'faint', `${data.all_runs > 1 ? `${cause.run}: ` : ''}${cause.first}`),
-    ...exampleFigures(cause), element('code', '', cause.command)));
+    ...exampleFigures(cause), element('code', '', cause.command),
+    cause.waiver.length ? element('code', 'waiver', cause.waiver.join('\n')) : null));
   card.open = number < CAUSES_OPEN;
   if (card.open) fill(); else card.addEventListener('toggle', fill, { once: true });
   return card;
@@ -86,7 +87,7 @@ function render(data) {
   document.getElementById('report').append(...[
     header(data),
     data.baseline && section('Changes', element('div', 'card', element('h3', '', `Since ${data.baseline}: ${data.changes}`),
-                                                list(data.change_details))),
+                                                list([...data.news.slice(1, -1), ...data.change_details]))),
     data.causes.length && section('Causes', ...causeCards(data),
                                   leftOut(data.causes.length, data.all_causes, 'causes', 'summary.json has all.')),
     pictures.length && section('Heat maps', element('div', 'card', ...pictures)),

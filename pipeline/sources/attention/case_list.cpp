@@ -10,6 +10,7 @@ namespace dumpdiff {
 namespace {
 
 bool IdSelects(const std::string& id, const std::string& name) {
+  if (id.ends_with('/')) return id == name + '/';
   const std::string last = BaseName(name);
   return id == "all" || id == name || id == last || last.starts_with(id + '_') ||
          (id.find('/') != std::string::npos && name.starts_with(id + '_'));
@@ -20,7 +21,7 @@ bool IdSelects(const std::string& id, const std::string& name) {
 Result<std::vector<ListedCase>> FindCaseFolders(const std::string& root) {
   if (!IsFolder(root)) return Fail("{}: there is no such folder", root);
   std::vector<ListedCase> cases;
-  WalkFolders(root, {}, [&](WalkedFolder& folder) {
+  WalkFolders(root, {.tries_broken_links = true}, [&](WalkedFolder& folder) {
     if (!folder.listed || IsCaseFolder(folder.files))
       cases.push_back({folder.relative.empty() ? "." : folder.relative});
     std::erase_if(folder.subfolders,

@@ -20,7 +20,7 @@ Result<std::vector<ListedCase>> FindCaseFolders(const std::string& root);
 Result<std::vector<ListedCase>> ExpandCaseFiles(const std::vector<std::string>& paths);
 
 // Keeps the cases whose name, or its last part, is one of `ids`, or whose last part starts with an id and '_'.
-// No ids or "all" keep every case. Returns the ids that select nothing.
+// An id that ends in '/' is a whole name. No ids or "all" keep every case. Returns the ids that select nothing.
 std::vector<std::string> SelectCases(const std::vector<std::string>& ids, std::vector<ListedCase>& cases);
 
 }  // namespace dumpdiff

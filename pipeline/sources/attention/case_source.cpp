@@ -5,6 +5,8 @@
 #include <new>
 #include <system_error>
 
+#include "formats/io/file_stamp.h"
+#include "formats/text/strings.h"
 #include "pipeline/sources/attention/case_geometry.h"
 #include "pipeline/sources/attention/case_pairs.h"
 #include "pipeline/sources/attention/case_text.h"
@@ -53,6 +55,22 @@ FailureMap MapAsOnePanel(const TensorPair& pair, const Rule& rule, std::vector<T
   return {copies[0].view, copies[1].view, {{0, 0, rows, rows}}, rule};
 }
 
+// A case is known by its parameters and by the start of its golden or its inputs. Its one device is the NPU.
+Sighting SightingOfCase(const std::string& path, const std::string& npu_dump) {
+  constexpr size_t kBytesSampled = 4096;
+  const Directory folder(path);
+  Sighting sighting{static_cast<uint64_t>(npu_dump.empty() ? 0 : ModificationTime(npu_dump)), npu_dump.empty() ? 0 : 1};
+  const Status listed = folder.List([&](std::string_view name, bool /*is_folder*/) {
+    const std::string_view stem = TensorStem(name);
+    if (stem == "npu_out") sighting.devices = 1;
+    if (stem.ends_with("_out")) sighting.execution += ModificationTime(folder.PathOf(name));
+    if (name != kCaseFileName && stem != "cpu_out" && stem != "q") return;
+    sighting.likeness.kernels += StableHash(ReadFileStart(folder, std::string(name), kBytesSampled).value_or(""));
+  });
+  sighting.likeness.sizes = sighting.likeness.kernels;
+  return listed ? sighting : Sighting{.devices = 1};  // comparing it will say what is wrong
+}
+
 std::string TitleOf(CasePart part) {
   constexpr std::array<const char*, 4> kTitles = {"CPU-NPU", "CPU-GPU", "GPU-NPU", "CPU-NPU LSE"};
   return kTitles.at(static_cast<size_t>(part));
@@ -60,9 +78,11 @@ std::string TitleOf(CasePart part) {
 
 class CaseSource : public Source {
  public:
-  CaseSource(std::string path, std::string name, CaseOptions options)
-      : Source(std::move(name)), path_(std::move(path)), options_(std::move(options)) {
+  CaseSource(std::string path, const std::string& name, CaseOptions options)
+      : Source(name), path_(std::move(path)), options_(std::move(options)) {
     findings.inputs.push_back({"case", path_});
+    sighting = options_.parameters.empty() ? SightingOfCase(path_, options_.npu_dump)
+                                           : Sighting{static_cast<uint64_t>(Now()), 1};
   }
 
   Plan Group() override { return {.items = 1}; }
@@ -92,6 +112,13 @@ class CaseSource : public Source {
       if (context->Selects(rows[i].name)) Report(judged, parts_[i]);
     }
     item.bytes_read = folder_ ? folder_->BytesRead() : 0;
+  }
+
+  void Describe(Tracing& /*tracing*/, std::span<const Row> held) override {
+    for (const Row& row : held) {
+      if (row.informational || row.waived.empty()) continue;
+      (row.name == kAttentionRowName ? findings.case_report.attention : findings.case_report.lse).waived = true;
+    }
   }
 
   std::optional<TensorPair> Reload(const Row& row) override {
@@ -178,8 +205,8 @@ bool IsCaseFolder(const std::vector<std::string>& file_names) {
   return has("cpu_out") || has("gpu_out") || has("npu_out") || (has("q") && has("k") && has("v"));
 }
 
-std::unique_ptr<Source> MakeCaseSource(std::string path, std::string name, CaseOptions options) {
-  return std::make_unique<CaseSource>(std::move(path), std::move(name), std::move(options));
+std::unique_ptr<Source> MakeCaseSource(std::string path, const std::string& name, CaseOptions options) {
+  return std::make_unique<CaseSource>(std::move(path), name, std::move(options));
 }
 
 }  // namespace dumpdiff

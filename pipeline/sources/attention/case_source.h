@@ -36,6 +36,6 @@ struct CaseOptions {
 };
 
 // Its rows are `attn`, `lse` where that is checked, and the informational `attn:cpu-gpu` and `attn:gpu-npu`.
-std::unique_ptr<Source> MakeCaseSource(std::string path, std::string name, CaseOptions options = {});
+std::unique_ptr<Source> MakeCaseSource(std::string path, const std::string& name, CaseOptions options = {});
 
 }  // namespace dumpdiff

@@ -73,7 +73,7 @@ std::string ThreeWayText(const ThreeWayResult& result) {
 
 CheckBrief BriefOf(const JudgedPair& pair) {
   const Row& row = pair.row;
-  CheckBrief brief{row.verdict, !row.waived.empty()};
+  CheckBrief brief{row.verdict};
   if (pair.rule == nullptr || !row.figures || row.figures->total == 0) return brief;
   brief.max_abs = pair.rule->WrongNonFinite(*row.figures) > 0 ? NAN : static_cast<double>(row.figures->max_abs);
   brief.fail_ratio =

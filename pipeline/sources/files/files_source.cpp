@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "formats/io/file_stamp.h"
 #include "pipeline/sources/files/survey.h"
 #include "pipeline/sources/files/survey_loader.h"
 
@@ -65,12 +66,13 @@ class FilesSource : public Source {
         if (pair.golden) benchmarks_[*pair.golden] = pair.tested;
       }
     }
+    sighting.execution = NewestOfSome(loaders_[kTestedSide].Surveyed());
     return {pairs_.size(), loaders_.size() * TypicalTensorBytes(golden)};
   }
 
   // Nothing is traced, so what --only leaves out need not be read.
   void Map(Item& item) override {
-    if (context->Selects(NameOfItem(item.number))) item.mapped = Load(item.number);
+    if (context->Selects(NameOfItem(item.number)) || IsUnreadable(pairs_[item.number])) item.mapped = Load(item.number);
   }
 
   void DecodeAndPair(Item& item) override {
@@ -116,6 +118,24 @@ class FilesSource : public Source {
         .Surveyed()
         .tensors[pair.golden.value_or(pair.tested.value_or(0))]
         .name;
+  }
+
+  static int64_t NewestOfSome(const Survey& survey) {
+    constexpr size_t kFilesLookedAt = 32;
+    int64_t newest = 0;
+    for (size_t i = 0; i < survey.files.size(); i += survey.files.size() / kFilesLookedAt + 1) {
+      newest = std::max(newest, ModificationTime(survey.PathOf(survey.files[i])));
+    }
+    return newest;
+  }
+
+  // A file or folder that cannot be read may hold tensors of any name.
+  bool IsUnreadable(const Pairing& pair) const {
+    const auto has_problem = [&](DiffSide side, std::optional<uint32_t> tensor) {
+      const Survey& survey = loaders_[side].Surveyed();
+      return tensor && !survey.files[survey.tensors[*tensor].file].problem.empty();
+    };
+    return has_problem(kGoldenSide, pair.golden) || has_problem(kTestedSide, pair.tested);
   }
 
   static uint64_t TypicalTensorBytes(const Survey& survey) {

@@ -3,8 +3,8 @@
 
 #include <map>
 #include <span>
-#include <vector>
 #include <utility>
+#include <vector>
 
 #include "pipeline/sources/passes/phase.h"
 

@@ -126,6 +126,7 @@ class PassesSource : public Source {
         if (!request_.Selects(operations[i])) continue;
         step.items[i] = places_.size();
         places_.emplace_back(&step, i);
+        sighting.execution += ExecutionMarkOf(operations[i].file);
         elements += static_cast<double>(CheckedElementCount(operations[i].valid.extent).value_or(0));
       }
     }
@@ -155,8 +156,7 @@ class PassesSource : public Source {
       const std::set<size_t> changed_parts = WithdrawUnconfirmedChanges(step, review);
       CountChanges(step.After(), request_, step.changes, found);
       if (std::optional<std::string> why = TroubleWith(step.phases, request_, found)) {
-        review.troubles.push_back(
-            Pair::Obstructed(step.After().name, {ObstacleKind::kDamaged, *why}, step.After().pass));
+        troubles.push_back(Pair::OfRun(step.After().name, {ObstacleKind::kDamaged, *why}, step.After().pass));
       }
       if (changed_parts.empty()) continue;
       if (review.flow.values.empty()) {
@@ -169,11 +169,11 @@ class PassesSource : public Source {
       AddStepToDataflow(step.phases, step.changes, step.items, review.flow);
       AddSites(step, review.flow);
     }
-    RequireIntactIndexes(review);
+    RequireIntactIndexes();
     return review;
   }
 
-  void Describe(Tracing& tracing) override {
+  void Describe(Tracing& tracing, std::span<const Row> /*held*/) override {
     for (size_t number = 0; number < tracing.causes.size(); ++number) {
       const size_t item = tracing.roots[number].front();
       const auto [step, operation] = places_[item];
@@ -208,12 +208,12 @@ class PassesSource : public Source {
     }
   }
 
-  void RequireIntactIndexes(Review& review) const {
+  void RequireIntactIndexes() {
     for (const SavedPhase& side : {steps_.front().phases.after, steps_.front().phases.before}) {
       const Status intact = side.saved->index.CheckIntact();
       if (intact) continue;
-      return review.troubles.push_back(
-          Pair::Obstructed(std::string(kIndexFileName), {ObstacleKind::kDamaged, intact.error().message}, ""));
+      return troubles.push_back(
+          Pair::OfRun(std::string(kIndexFileName), {ObstacleKind::kDamaged, intact.error().message}, ""));
     }
   }
 

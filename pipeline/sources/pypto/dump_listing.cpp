@@ -4,6 +4,7 @@
 #include <tbb/parallel_sort.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 namespace dumpdiff {
@@ -58,6 +59,12 @@ void DumpListing::GroupByCallop(StageClock& clock) {
 
 size_t DumpListing::GroupOf(size_t item) const {
   return std::upper_bound(group_starts_.begin(), group_starts_.end(), item) - group_starts_.begin() - 1;
+}
+
+Sighting DumpListing::Sighted() const {
+  Sighting sighting{.devices = std::ssize(std::set(devices_.begin(), devices_.end()))};
+  for (const ListedDump& dump : dumps_) sighting.execution += ExecutionMarkOf(dump.name);
+  return sighting;
 }
 
 uint64_t DumpListing::MeanFileSize() const {

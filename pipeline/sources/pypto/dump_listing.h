@@ -7,6 +7,7 @@
 
 #include "formats/io/directory.h"
 #include "formats/pypto/dump_name.h"
+#include "pipeline/model/nights.h"
 #include "pipeline/model/stage_clock.h"
 #include "pipeline/sources/pypto/run_layout.h"
 
@@ -44,6 +45,8 @@ class DumpListing {
 
   // The mean size of a few sampled dumps.
   uint64_t MeanFileSize() const;
+  // Without the likeness.
+  Sighting Sighted() const;
 
  private:
   std::vector<Directory> directories_;

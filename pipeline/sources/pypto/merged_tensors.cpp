@@ -256,7 +256,7 @@ Pair MergedTensors::PairOf(const MergedTensor& tensor) const {
   return {.labels = {.device = tensor.device,
                      .name = tensor.name,
                      .kind = RowKind::kMerged,
-                     .shown = inputs_.catalog ? Shown::kIfSelected : Shown::kNever,
+                     .hidden = !inputs_.catalog,
                      .kernel = Kernel{blames_addend ? records_[tensor.wrong_items.front()].func_hash
                                                     : tensor.header.func_hash},
                      .key = fmt::format("{}|{}", DeviceText(tensor.device), tensor.name)},

@@ -102,6 +102,7 @@ class RunDiffSource : public Source {
   Plan Group() override {
     const StageClock::Scope listing(context->clock, Stage::kList);
     PairDumps();
+    sighting = tested_.inputs.listing.Sighted();
     return {pairs_.size(), 2 * tested_.inputs.listing.MeanFileSize()};
   }
 

@@ -10,6 +10,7 @@
 #include "formats/pypto/profile.h"
 #include "formats/pypto/program.h"
 #include "formats/pypto/task_graph.h"
+#include "formats/tensor_files/msprobe_dump.h"
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
@@ -30,7 +31,7 @@ void AddDeviceFolders(const std::string& dump_root, std::vector<DumpFolder>& fol
     if (name.starts_with(kDevicePrefix)) folders.push_back({JoinPath(dump_root, name), DeviceOfFolder(name)});
   }
   // It may hold the dumps itself, or be unreadable, which listing it will report.
-  if (folders.size() == before && IsFolder(dump_root)) folders.push_back({dump_root, std::nullopt});
+  if (folders.size() == before && PathExists(dump_root)) folders.push_back({dump_root, std::nullopt});
 }
 
 // Of output_<date>_<time>_<microseconds>_<pid>_<host>.
@@ -103,7 +104,8 @@ RunLayout LayoutIn(const std::string& folder) {
   RunLayout layout;
   const std::vector<std::string> names = SubfolderNames(folder);
   for (const std::string& name : names) {
-    if (name.starts_with(kDumpFolderPrefix)) AddDeviceFolders(JoinPath(folder, name), layout.dump_folders);
+    if (name.starts_with(kDumpFolderPrefix) && name != kMsprobeDataFolder)
+      AddDeviceFolders(JoinPath(folder, name), layout.dump_folders);
   }
   AddDumpsLeftBeside(folder, layout.dump_folders);
   ChooseVerifyFolder(folder, names, layout);
@@ -121,7 +123,7 @@ std::string RunFolderOfDumps(const std::string& path) {
 std::vector<DumpFolder> DumpFoldersBelow(const std::string& path) {
   std::vector<DumpFolder> folders;
   const std::optional<int64_t> device_of_root = DeviceOfFolder(BaseName(CanonicalPath(path)));
-  WalkFolders(path, {.deepest = INT_MAX}, [&](WalkedFolder& folder) {
+  WalkFolders(path, {.deepest = INT_MAX, .tries_broken_links = true}, [&](WalkedFolder& folder) {
     std::optional<int64_t> device = device_of_root;
     for (std::string_view rest = folder.relative; !rest.empty();) {
       if (const std::optional<int64_t> named = DeviceOfFolder(TakeUntil('/', rest))) device = named;

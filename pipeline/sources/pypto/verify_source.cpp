@@ -54,6 +54,7 @@ class VerifySource : public Source {
 
   Plan Group() override {
     inputs_.listing.GroupByCallop(context->clock);
+    if (sighting.execution == 0) sighting = inputs_.listing.Sighted();
     const StageClock::Scope linking(context->clock, Stage::kLinkIndex);
     if (inputs_.catalog)
       inputs_.matcher = std::make_unique<GoldenMatcher>(*inputs_.catalog, inputs_.listing, *inputs_.program);
@@ -113,7 +114,10 @@ class VerifySource : public Source {
 
   Review Conclude(std::span<const Row> held) override {
     if (!inputs_.catalog) return {};
-    Review review{.missing = context->only.empty() ? std::ssize(inputs_.matcher->Missing()) : 0};
+    Review review{.missing = std::ssize(inputs_.matcher->Missing())};
+    for (const DumpFolder& folder : layout_.dump_folders) {
+      if (folder.device) review.devices.insert(*folder.device);
+    }
     if (const std::optional<std::string> sign = SignOfOtherCompilation(inputs_, run_.records, context->io)) {
       DisownGoldens(*sign, held, review);
       return review;
@@ -125,12 +129,13 @@ class VerifySource : public Source {
     return review;
   }
 
-  void Describe(Tracing& tracing) override {
+  void Describe(Tracing& tracing, std::span<const Row> /*held*/) override {
     if (has_own_goldens_) findings.timelines = TimelinesOf(run_, tracing);
     if (sources_) sources_->Describe(tracing, graphed_devices_);
     for (size_t number = 0; number < std::min(tracing.causes.size(), kMostCausesPictured); ++number) {
       tracing.causes[number].map = TileMapAround(run_, tracing, tracing.roots[number].front());
     }
+    if (observer_ != nullptr) observer_->Traced(run_, tracing);
     WarnOfEarlierPasses();
     inputs_.program->NoteUse("program", kLossOfProgram, findings);
     inputs_.task_graph->NoteUse("tasks", "task dependencies are not known, because their file is broken", findings);
@@ -167,12 +172,12 @@ class VerifySource : public Source {
         "{}: the goldens are of another compilation than the dumps, which numbered the raw tensors "
         "differently ({}); save goldens and dumps in one run",
         layout_.verify_folder, sign);
-    if (observer_ != nullptr) return findings.warnings.push_back(message);
+    if (observer_ != nullptr && observer_->KeepsFailures()) return findings.warnings.push_back(message);
     for (const Row& row : held) {
       if (row.IsWrong())
         review.withdrawn[row.item] = {ObstacleKind::kOtherCompilation, "this may be the golden of another tensor"};
     }
-    review.troubles.push_back(Pair::Obstructed("goldens", {ObstacleKind::kDamaged, message}, "|goldens"));
+    troubles.push_back(Pair::OfRun("goldens", {ObstacleKind::kDamaged, message}, "|goldens"));
   }
 
   void WarnOfEarlierPasses() {

@@ -64,6 +64,8 @@ class DumpReportWriter : public VerifyObserver {
   DumpReportWriter(std::string dump_path, std::string verify_path)
       : dump_path_(std::move(dump_path)), verify_path_(std::move(verify_path)) {}
 
+  bool KeepsFailures() const override { return true; }
+
   void Prepared(const RunInputs& inputs) override {
     inputs_ = &inputs;
     form_ = FormOfDumps(inputs.listing);

@@ -19,6 +19,12 @@ Ruling RulingOf(std::string_view text, const NamedSubject& tensor, const RuleCho
   return rules->RulingFor(tensor.name, tensor.subject, ElementType::kFloat32, ElementType::kFloat16, base);
 }
 
+bool IsWaived(std::string_view text) {
+  const auto rules = RulesOf(text).value();
+  const Ruling ruling = rules->RulingFor("a", {}, ElementType::kFloat32, ElementType::kFloat32, {"allclose"});
+  return !rules->ChooseWaiver(ruling.waivers, "")->expired;
+}
+
 TEST(RulesFile, TheFirstEntryThatMatchesInFullDecides) {
   constexpr std::string_view kRules = R"([[rule]]
 name = ["a", "b*"]
@@ -51,8 +57,8 @@ TEST(RulesFile, FlagsFillInOnlyForTheirOwnRule) {
 }
 
 TEST(RulesFile, AWaiverHoldsThroughItsLastDay) {
-  EXPECT_EQ(RulingOf("[[waiver]]\nname='a'\nreason='why'\nexpires=2030-06-15", {"a"}).waiver, "why");
-  EXPECT_EQ(RulingOf("[[waiver]]\nname='a'\nreason='why'\nexpires='2030-06-14'", {"a"}).waiver, "");
+  EXPECT_EQ(IsWaived("[[waiver]]\nname='a'\nreason='why'\nexpires=2030-06-15"), true);
+  EXPECT_EQ(IsWaived("[[waiver]]\nname='a'\nreason='why'\nexpires='2030-06-14'"), false);
 }
 
 TEST(RulesFile, AMistakeIsRefusedWithItsLine) {

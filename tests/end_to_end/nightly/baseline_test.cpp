@@ -10,7 +10,7 @@ namespace {
 using ::testing::HasSubstr;
 
 constexpr std::string_view kNoChanges =
-    R"({"added":0,"drifted":0,"fixed":0,"new_failure":0,"still_failing":0,"vanished":0})";
+    R"({"added":0,"drifted":0,"fixed":0,"flaky":0,"new_failure":0,"still_failing":0,"vanished":0,"worse":0})";
 
 // Each night has a root of its own, in which the run has another name, pid, addresses, cores and times.
 class Nights : public ::testing::Test {

@@ -41,6 +41,16 @@ TEST_F(StoredFormat1, ShardsMergeAndTheResultServesAsABaselineUnderTheStoredRule
   EXPECT_EQ(sweep.Summary("/counts"), merge.Summary("/counts"));
 }
 
+TEST_F(StoredFormat1, AFolderIsOneNightOfHistoryWithItsRunsAndTheirRows) {
+  ASSERT_EQ(
+      Dumpdiff(dir_, {"merge", "shard-0", "shard-1", "--out", "merged"}).Results().Only("role", "origin").at("owner"),
+      "");
+  Shell(dir_, "mv root/bad root/renamed; rm -r root/good");
+  const Invocation sweep = Dumpdiff(dir_, {"sweep", "root", "--baseline", "merged"});
+  EXPECT_EQ(sweep.Summary("/lost/0/run"), "good");
+  EXPECT_EQ(sweep.Summary("/changes/still_failing"), sweep.Summary("/counts/fail"));
+}
+
 // By run: each value of its stored summary, under its JSON pointer.
 std::map<std::string, nlohmann::json> StoredSummaries(const TempDir& dir, const std::string& folders) {
   std::map<std::string, nlohmann::json> summaries;

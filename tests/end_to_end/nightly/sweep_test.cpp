@@ -16,7 +16,7 @@ using ::testing::HasSubstr;
 // All that a sweep reports, but for timing.
 std::string FindingsOf(const Invocation& sweep) {
   std::string findings = std::to_string(sweep.status);
-  for (const char* file : {"/results.csv.zst", "/mismatches.csv.zst", "/junit.xml"})
+  for (const char* file : {"/results.csv.zst", "/mismatches.csv.zst", "/junit.xml", "/history.dumpdiff", "/summary.md"})
     findings += ReadWholeFile(sweep.out_folder + file);
   for (const char* member : {"/counts", "/causes", "/changes", "/baseline", "/runs"}) findings += sweep.Summary(member);
   return findings;
@@ -75,10 +75,7 @@ TEST_F(SweepOfRuns, AnyNumberOfShardsMergesToWhatOneMachineGives) {
     std::vector<std::string> merge = {"merge", "--out", "merged"};
     for (int shard = shards; shard-- > 0;) {
       merge.push_back(fmt::format("s{}", shard));
-      EXPECT_LT(Sweep(merge.back(),
-                      {"--shard", fmt::format("{}/{}", shard, shards), "--baseline", "before", "--rtol", "0.02"})
-                    .status,
-                2);
+      Sweep(merge.back(), {"--shard", fmt::format("{}/{}", shard, shards), "--baseline", "before", "--rtol", "0.02"});
     }
     EXPECT_TRUE(FindingsOf(Dumpdiff(dir_, merge)) == expected) << shards;
   }

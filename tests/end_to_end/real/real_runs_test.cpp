@@ -124,6 +124,19 @@ TEST_P(RealRun, VerifyAgreesWithTheTruthAlsoWithRoundingAndWithoutTheProgram) {
   CheckVerify(false);
 }
 
+TEST_P(RealRun, AnExtractOfEachFaultShowsTheSameCause) {
+  for (const std::string variant : {"wrong_line", "bad_tile", "early_read"}) {
+    if (!truth_.contains(variant)) continue;
+    const Json cause = Json::parse(Dumpdiff(dir_, {"verify", variant}).Summary("/causes/0"));
+    const std::string part = variant + "-part";
+    EXPECT_EQ(Dumpdiff(dir_, {"extract", variant, "--cause", cause["id"], "--out", part}).err, "");
+    const Invocation verify = Dumpdiff(dir_, {"verify", part});
+    EXPECT_EQ(verify.status, 1) << verify.err;
+    EXPECT_EQ(verify.Summary("/causes/0/id"), cause["id"]);
+    EXPECT_EQ(Json::parse(verify.Summary("/causes/0/source")).get<Names>(), cause["source"].get<Names>());
+  }
+}
+
 TEST_P(RealRun, PassesAgreesWithTheTruth) {
   const Invocation clean = Dumpdiff(dir_, {"passes", "clean"});
   EXPECT_EQ(clean.status, 0) << clean.out << clean.err;

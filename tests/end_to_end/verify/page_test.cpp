@@ -59,8 +59,8 @@ TEST_F(Page, LeadsWithChangesAndKeepsNamesAsText) {
   const std::string name = "<!--<script><img src=x onerror=alert(1)>&\"'";
   WriteDemo(dir_, "root/plain");
   WriteDemo(dir_, "root/" + name + "</script>", {"--fault", "negated:add0:0:0"});
-  Dumpdiff(dir_, {"sweep", "root"});
-  Dumpdiff(dir_, {"sweep", "root", "--baseline", "dumpdiff-out"});
+  Dumpdiff(dir_, {"sweep", "root", "--out", "before"});
+  Dumpdiff(dir_, {"sweep", "root", "--baseline", "before"});
   EXPECT_EQ(Evaluate("return [texts('h2'), all('img').length, texts('#runs td')[0].length].join(' ');"),
             fmt::format("Changes,Causes,Runs,Timeline,Rows 0 {}", name.size() + 9));
 }

@@ -39,7 +39,7 @@ class ListedPairs : public Source {
 
 class LineSink : public RowSink {
  public:
-  EncodedPage Encode(std::string_view /*run*/, const Page& page) const override {
+  EncodedPage Encode(std::string_view /*run*/, const dumpdiff::Page& page) const override {
     std::string lines;
     for (const Row& row : page.rows) lines += fmt::format("{} {} {}\n", row.key, NameOf(row.verdict), NameOf(row.role));
     return {lines};

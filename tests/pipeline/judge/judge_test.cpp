@@ -9,22 +9,24 @@
 namespace dumpdiff::testing {
 namespace {
 
-Tensor Floats(const Values& values) { return MakeTensor(ElementType::kFloat32, {std::ssize(values)}, values); }
+Tensor Vector(const Values& values) { return MakeTensor(ElementType::kFloat32, {std::ssize(values)}, values); }
 
 Judgement Decided(const Pair& pair, std::string_view rules = "") {
   StageClock clock;
   const RuleChoice rule{"allclose"};
   const Judge judge({rule, ParseRules(rules, "r.toml", rule, std::chrono::year(2030) / 6 / 15).value()}, clock);
-  return judge.Decide(pair).judgement;
+  Row row{pair.labels, judge.Decide(pair).judgement};
+  judge.Waive({&row, 1}, {});
+  return row;
 }
 
 TEST(Judge, AFailureHasItsFiguresSymptomAndOffenders) {
   const Values golden = TileValues(1);
-  const Judgement right = Decided({.golden = Floats(golden), .tested = Floats(golden)});
+  const Judgement right = Decided({.golden = Vector(golden), .tested = Vector(golden)});
   EXPECT_EQ(right.verdict, Verdict::kPass);
   EXPECT_TRUE(right.compared);
   EXPECT_FALSE(right.IsWrong());
-  const Judgement wrong = Decided({.golden = Floats(golden), .tested = Floats(Times(2, golden))});
+  const Judgement wrong = Decided({.golden = Vector(golden), .tested = Vector(Times(2, golden))});
   EXPECT_EQ(wrong.verdict, Verdict::kFail);
   EXPECT_EQ(wrong.figures->warn, 256);
   EXPECT_EQ(wrong.diagnosis.symptom, Symptom::kScaled);
@@ -35,7 +37,7 @@ TEST(Judge, AnObstacleDecidesByItsKindAndNeverPasses) {
   using enum ObstacleKind;
   for (auto kind = static_cast<int>(kDamaged); kind <= static_cast<int>(kNoLse); ++kind) {
     const Obstacle obstacle{static_cast<ObstacleKind>(kind), "PASS ambiguous missing"};
-    const Judgement judgement = Decided({.golden = Floats({1}), .tested = tl::unexpected(obstacle)});
+    const Judgement judgement = Decided({.golden = Vector({1}), .tested = tl::unexpected(obstacle)});
     const bool fails = obstacle.kind == kMissing || obstacle.kind == kNotProduced;
     EXPECT_EQ(judgement.verdict, obstacle.kind == kDamaged ? Verdict::kError : fails ? Verdict::kFail : Verdict::kSkip);
     EXPECT_FALSE(judgement.compared);
@@ -44,7 +46,7 @@ TEST(Judge, AnObstacleDecidesByItsKindAndNeverPasses) {
 }
 
 TEST(Judge, ATensorWithoutAGoldenIsOnlyDescribed) {
-  const Judgement judgement = Decided({.golden = tl::unexpected(OnlyTested()), .tested = Floats({1, 5})});
+  const Judgement judgement = Decided({.golden = tl::unexpected(OnlyTested()), .tested = Vector({1, 5})});
   EXPECT_EQ(judgement.verdict, Verdict::kSkip);
   EXPECT_EQ(judgement.figures->tested.max, 5);
   EXPECT_EQ(judgement.shape, Shape{2});
@@ -52,11 +54,11 @@ TEST(Judge, ATensorWithoutAGoldenIsOnlyDescribed) {
 
 TEST(Judge, AWaiverCoversWrongValuesShapesAndAbsenceButNoDamage) {
   constexpr std::string_view kRules = "[[waiver]]\nname = 'a'\nreason = 'known'\nexpires = 2031-01-01";
-  for (const Side& tested : {Side(Floats({3})), Side(Floats({1, 1})), Side(tl::unexpected(Obstacle()))}) {
-    const Judgement judgement = Decided({{.name = "a"}, Floats({1}), tested}, kRules);
+  for (const Side& tested : {Side(Vector({3})), Side(Vector({1, 1})), Side(tl::unexpected(Obstacle()))}) {
+    const Judgement judgement = Decided({{.name = "a"}, Vector({1}), tested}, kRules);
     EXPECT_EQ(judgement.verdict, Verdict::kFail);
     EXPECT_EQ(judgement.waived, "known");
-    EXPECT_EQ(Decided({{.name = "b"}, Floats({1}), tested}, kRules).waived, "");
+    EXPECT_EQ(Decided({{.name = "b"}, Vector({1}), tested}, kRules).waived, "");
   }
   EXPECT_EQ(Decided(Pair::Obstructed("a", {ObstacleKind::kDamaged}), kRules).waived, "");
 }
@@ -64,7 +66,7 @@ TEST(Judge, AWaiverCoversWrongValuesShapesAndAbsenceButNoDamage) {
 TEST(Judge, ABenchmarkExcusesAnErrorAsLargeAsItsOwn) {
   const Values golden = Mapped(TileValues(2), [](double value) { return value + 8; });
   const auto verdict = [&](double tested, double benchmark) {
-    return Decided({{}, Floats(golden), Floats(Times(tested, golden)), Floats(Times(benchmark, golden))}).verdict;
+    return Decided({{}, Vector(golden), Vector(Times(tested, golden)), Vector(Times(benchmark, golden))}).verdict;
   };
   EXPECT_EQ(verdict(1.01, 1.01), Verdict::kPass);
   EXPECT_EQ(verdict(1.01, 1.0001), Verdict::kFail);
@@ -74,7 +76,7 @@ TEST(Judge, ASumOfPiecesIsJudgedLikeTheWholeTensor) {
   const Values golden = TileValues(3);
   Values tested = golden;
   for (size_t i = 200; i < tested.size(); ++i) tested[i] *= 3;
-  const Pair whole{.golden = Floats(golden), .tested = Floats(tested)};
+  const Pair whole{.golden = Vector(golden), .tested = Vector(tested)};
   StageClock clock;
   const Judge judge({.rule = {"allclose"}}, clock);
   PieceSum sum{ElementType::kFloat32, ElementType::kFloat32};
