@@ -19,7 +19,7 @@ At least one tensor was compared, and none fails; or a command that compares not
 A tensor fails. With \fB\-\-strict\fR, also when anything is skipped, suspect, missing or uncovered.
 .TP
 .B 2
-Trouble: damaged input, too little compared, bad usage, or results not written.
+Trouble: damaged input, too little compared in a run or device, a lost run, bad usage, or results not written.
 .PP
 The stand-ins for PyPTO's scripts exit 0 once their report is written.
 .SH SEE ALSO

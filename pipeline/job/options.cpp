@@ -23,7 +23,7 @@ Argument FailOnArgument(JobSpec& spec) {
 }
 
 Argument MinCoverageArgument(JobSpec& spec) {
-  const char* help = "Exit 2 if a smaller share of the rows and missing goldens is compared";
+  const char* help = "Exit 2 if a run or device compares a smaller share of its rows and missing goldens";
   return {"--min-coverage", &spec.min_coverage, help, "SHARE", false, {}, {{0, 1}}};
 }
 
@@ -129,22 +129,23 @@ Arguments JudgingArguments(JobSpec& spec) {
 
 Arguments AllArguments(JobSpec& spec) {
   if (spec.kind == JobKind::kMerge) return OwnArguments(spec);
-  return Joined({OwnArguments(spec),
-                 {OutArgument(spec)},
-                 JudgingArguments(spec),
-                 {{"--only", &spec.only, "Report only the rows whose name matches; may be repeated", "GLOB"},
-                  {"--baseline", &spec.baseline, "Results of an earlier night, to report what changed", "DIR"},
-                  FailOnArgument(spec),
-                  {"--strict", &spec.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
-                  ThreadsArgument(spec.threads),
-                  {"--io",
-                   &spec.io,
-                   "auto reads files up to 256 KiB and maps the rest; mmap maps all",
-                   "MODE",
-                   false,
-                   {"auto", "mmap"}},
-                  {"--stats", &spec.stats, "Print where the time went"},
-                  QuietArgument(spec)}});
+  return Joined(
+      {OwnArguments(spec),
+       {OutArgument(spec)},
+       JudgingArguments(spec),
+       {{"--only", &spec.only, "Report only errors and the rows whose name matches; may be repeated", "GLOB"},
+        {"--baseline", &spec.baseline, "Earlier results, with up to 30 nights, to report what changed", "DIR"},
+        FailOnArgument(spec),
+        {"--strict", &spec.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
+        ThreadsArgument(spec.threads),
+        {"--io",
+         &spec.io,
+         "auto reads files up to 256 KiB and maps the rest; mmap maps all",
+         "MODE",
+         false,
+         {"auto", "mmap"}},
+        {"--stats", &spec.stats, "Print where the time went"},
+        QuietArgument(spec)}});
 }
 
 Argument ThreadsArgument(int& threads) {

@@ -44,6 +44,7 @@ struct Cause {
   int64_t failing = 0;  // of both; the others are suspects, or pass with outliers
   int64_t waived = 0;
   int64_t new_failures = 0;
+  int64_t new_origins = 0;  // among those
   int64_t worse = 0;
   int64_t flaky = 0;
   double failing_share = 0;  // the largest among its flaky rows

@@ -62,7 +62,7 @@ std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs) {
       if (added) joined.push_back(cause);
       Cause& sum = joined[entry->second];
       for (const auto count : {&Cause::origins, &Cause::inherited, &Cause::failing, &Cause::waived,
-                               &Cause::new_failures, &Cause::worse, &Cause::flaky, &Cause::runs}) {
+                               &Cause::new_failures, &Cause::new_origins, &Cause::worse, &Cause::flaky, &Cause::runs}) {
         if (!added) sum.*count += cause.*count;
       }
       sum.failing_share = std::max(sum.failing_share, cause.failing_share);

@@ -119,7 +119,11 @@ std::vector<std::string> ChangeDetails(const Outcome& outcome, size_t limit) {
       if (lines.size() < limit) lines.push_back(fmt::format("{} {}", QualifiedName(run, row.name), row.reason));
     }
   }
-  const std::vector<std::string>& keys = outcome.changes.vanished_keys;
+  Changes in_other_runs;  // a lost run is named as a whole
+  for (const RunSummary& run : outcome.runs) {
+    if (run.lost.empty()) in_other_runs.Add(run.changes);
+  }
+  const std::vector<std::string>& keys = in_other_runs.vanished_keys;
   for (size_t i = 0; i < std::min(keys.size(), limit); ++i) lines.push_back("vanished: " + keys[i]);
   for (std::string& line : KernelTimeLines(outcome, limit)) lines.push_back(std::move(line));
   return lines;

@@ -128,7 +128,7 @@ class NewsWriter {
     if (has_baseline ? cause.new_in.empty() : cause.failing == 0) return;
     const std::string& run = cause.new_in.empty() || cause.new_in.front().empty() ? cause.run : cause.new_in.front();
     // A known fault that spreads further is worse, not new.
-    Add(cause.worse > 0 && cause.new_failures < cause.failing ? kWorse : kNew,
+    Add(has_baseline && cause.new_origins == 0 && cause.new_failures < cause.failing ? kWorse : kNew,
         fmt::format(
             "{}{}: {}", In(run), quote_(HeadlineOf(cause)),
             cause.owner.empty() ? CauseCountsText(cause, has_baseline) : quote_(CauseCountsText(cause, has_baseline))),

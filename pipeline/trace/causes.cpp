@@ -122,6 +122,7 @@ std::vector<const Row*> CountCauses(std::span<const Row> rows, std::vector<Cause
     cause.failing += row.verdict == Verdict::kFail ? 1 : 0;
     cause.waived += row.waived.empty() ? 0 : 1;
     cause.new_failures += row.change == Change::kNewFailure ? 1 : 0;
+    cause.new_origins += row.change == Change::kNewFailure && !inherited ? 1 : 0;
     cause.worse += row.change == Change::kWorse ? 1 : 0;
     cause.flaky += row.change == Change::kFlaky ? 1 : 0;
     cause.failing_share = std::max<double>(cause.failing_share, row.failing_share);

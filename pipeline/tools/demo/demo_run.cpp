@@ -223,7 +223,7 @@ class DemoNetwork {
       const Box box = Intersection(DeclaredBox(unwritten, DemoPart::kTile, step, tile), Box::Whole(unwritten.shape));
       Paste(MakeTensor(unwritten.type, box.extent, Values(ElementCount(box.extent), 48.5)).view, box.offset,
             unwritten.shape, unwritten.device.data());
-      inputs[0] = OperandAt(unwritten, DeclaredBox(unwritten, part, step, tile));
+      inputs[0].device = DumpedTile(unwritten, DeclaredBox(unwritten, part, step, tile));
     }
     return inputs;
   }
