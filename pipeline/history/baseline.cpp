@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "formats/text/strings.h"
 #include "pipeline/model/keys.h"

@@ -37,7 +37,7 @@ auto StoredKeys(Is<Cause> auto& r) {
                   r.waived, "new_failures", r.new_failures, "run", r.run, "device", r.device, "first", r.first, "place",
                   r.place, "detail", r.detail, "portrait", r.portrait, "map", r.map, "source", r.source, "producer",
                   r.producer, "consumer", r.consumer, "worse", r.worse, "flaky", r.flaky, "failing_share",
-                  r.failing_share, "owner", r.owner);
+                  r.failing_share, "new_origins", r.new_origins, "owner", r.owner);
 }
 auto StoredKeys(Is<KernelTimeChange> auto& r) {
   return std::tie("func_hash", r.func_hash, "opcode", r.opcode, "tasks", r.tasks, "ratio", r.ratio);

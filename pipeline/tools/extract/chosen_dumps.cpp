@@ -1,4 +1,5 @@
 #include <map>
+#include <utility>
 
 #include "pipeline/sources/pypto/run_dataflow.h"
 #include "pipeline/sources/pypto/task_order.h"
