@@ -44,10 +44,10 @@ void PairRunsOfTheSameRows(Candidates& left) {
   });
   PairAlike(left, [](const Sighting& run) { return RunMark{run.likeness.kernels, run.likeness.sizes, 1}; });
   // A result folder without a history does not tell the sizes.
-  const auto sized =
-      std::ranges::stable_partition(left.known, [](const RunHistory* run) { return run->likeness.sizes == 0; });
-  const std::vector<const RunHistory*> others(sized.begin(), sized.end());
-  left.known.resize(left.known.size() - others.size());
+  const auto sized = std::stable_partition(left.known.begin(), left.known.end(),
+                                           [](const RunHistory* run) { return run->likeness.sizes == 0; });
+  const std::vector<const RunHistory*> others(sized, left.known.end());
+  left.known.erase(sized, left.known.end());
   PairAlike(left, [](const Sighting& run) { return RunMark{run.likeness.kernels, 1, 1}; });
   left.known.insert(left.known.end(), others.begin(), others.end());
 }
@@ -61,9 +61,10 @@ void PairRunsOfOneName(Candidates& left, int64_t last_night) {
   PairAlike(left, [](const Sighting& run) { return RunMark{run.likeness.sizes, run.likeness.values, 1}; });
   PairAlike(left, [](const Sighting& run) { return RunMark{run.likeness.sizes, 1, 1}; });
   // A new compiler changes everything. Then only the order is left, if no run came or went.
-  const auto older = std::ranges::stable_partition(
-      left.known, [&](const RunHistory* run) { return run->nights.back().number == last_night; });
-  if (left.known.size() - older.size() == left.tonight.size()) {
+  const auto older = std::stable_partition(left.known.begin(), left.known.end(), [&](const RunHistory* run) {
+    return run->nights.back().number == last_night;
+  });
+  if (older - left.known.begin() == std::ssize(left.tonight)) {
     PairAlike(left, [](const Sighting&) { return RunMark{1, 1, 1}; });
   }
 }

@@ -92,8 +92,7 @@ void StampGoldens(FoundRun& run) {
   run.stamp.Add(StampOf(run.layout.verify_folder, [&](const std::string& folder, std::string_view name, uint64_t size) {
     if (!name.ends_with(".data")) return;
     run.sighting.likeness.sizes += ExecutionMarkOf(std::to_string(size));
-    if (std::tie(size, name) > std::tie(std::get<0>(largest), std::get<1>(largest)))
-      largest = {size, std::string(name), folder};
+    if (size >= std::get<0>(largest)) largest = std::max(largest, {size, std::string(name), folder});
   }));
   const auto& [size, name, folder] = largest;
   if (size > 0)

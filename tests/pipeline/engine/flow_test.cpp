@@ -14,8 +14,8 @@ using ::testing::ElementsAre;
 // Each item is a pair of two values, of which the tested one is doubled in the `wrong` items.
 class ListedPairs : public Source {
  public:
-  ListedPairs(std::string name, size_t items, std::set<size_t> wrong = {})
-      : Source(std::move(name)), items_(items), wrong_(std::move(wrong)) {}
+  ListedPairs(const std::string& name, size_t items, std::set<size_t> wrong = {})
+      : Source(name), items_(items), wrong_(std::move(wrong)) {}
 
   Status List() override { return listed; }
   Plan Group() override { return {items_}; }

@@ -116,7 +116,7 @@ struct PlantedFlow {
       if (flow.values[value].state != ValueState::kWrong) continue;
       rows.push_back({{.kernel = Kernel{flow.values[value].time}}, {.diagnosis = {Symptom::kScaled}}, {}, {}, value});
     }
-    const Tracing tracing = Trace(flow, rows);
+    const Tracing tracing = dumpdiff::Trace(flow, rows);
     EXPECT_TRUE(
         std::ranges::is_sorted(tracing.causes, {}, [](const Cause& cause) { return std::stoi(cause.func_hash); }));
     std::map<uint64_t, std::pair<Role, std::string>> blames;
