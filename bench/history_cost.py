@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """What thirty nights of history add to a sweep, in time and in bytes: history_cost.py DUMPDIFF FOLDER"""
 import argparse
-import os
 import random
 import shutil
 import statistics
@@ -14,7 +13,7 @@ NIGHTS = 30
 
 
 def write_night(program: str, root: Path, night: int, runs: int, steps: int) -> None:
-    """The runs are hard links to one, in which the lowest bit of some values differs from night to night."""
+    """The runs are links to one, in which the lowest bit of some values differs from night to night."""
     shutil.rmtree(root, ignore_errors=True)
     first = root / "0"
     subprocess.run([program, "demo", first, "--size", "tiny", "--steps", str(steps), "--night", str(night), "--clean",
@@ -26,7 +25,7 @@ def write_night(program: str, root: Path, night: int, runs: int, steps: int) -> 
             content[-4 * noise.randrange(1, 128)] ^= 1
         dump.write_bytes(content)
     for run in range(1, runs):
-        shutil.copytree(first, root / str(run), copy_function=os.link)
+        (root / str(run)).symlink_to(first.name)
 
 
 def seconds_of(*command: "str | Path") -> float:

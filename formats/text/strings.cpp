@@ -83,8 +83,9 @@ std::optional<Shape> ParseList(std::string_view text) {
 }
 
 std::string Printable(std::string_view text) {
-  std::string printable;
-  printable.reserve(text.size());
+  const size_t plain = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }) - text.begin();
+  std::string printable(text.substr(0, plain));
+  text.remove_prefix(plain);
   while (!text.empty()) {
     const size_t length = PrintableLength(text);
     if (length == 0) printable += fmt::format("\\x{:02X}", static_cast<unsigned char>(text[0]));

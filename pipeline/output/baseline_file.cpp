@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/io/checksum.h"
 #include "formats/io/input_file.h"
 #include "formats/text/strings.h"
 #include "pipeline/output/history_file.h"
@@ -50,7 +51,7 @@ auto ReadResultFile(const std::string& folder, std::string_view name, const Read
   return content;
 }
 
-std::string DigestOf(Bytes bytes) { return fmt::format("{:016x}", StableHash(AsText(bytes))); }
+std::string DigestOf(Bytes bytes) { return fmt::format("{}-{:08x}", bytes.size(), Checksum(AsText(bytes))); }
 
 Result<Baseline> ReadBaselineFiles(const std::string& folder) {
   using Runs = Result<std::vector<RunHistory>>;
@@ -62,8 +63,9 @@ Result<Baseline> ReadBaselineFiles(const std::string& folder) {
   Baseline baseline{folder};
   // Beside a history the rows are not needed, but a folder in which they are damaged is not to be trusted.
   Runs runs = ReadResultFile(folder, kResultsFileName, [&](Bytes rows) {
-    baseline.digest = DigestOf(rows);
-    return facts->digests && facts->digests->results == baseline.digest ? Runs() : HistoryOfResults(rows, *facts);
+    if (facts->digests && facts->digests->results == DigestOf(rows)) return Runs();
+    baseline.digest = fmt::format("{:016x}", StableHash(AsText(rows)));  // as stored shards name such a baseline
+    return HistoryOfResults(rows, *facts);
   });
   if (runs && facts->digests) {
     runs = ReadResultFile(folder, kHistoryFileName, [&](Bytes records) -> Runs {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/io/checksum.h"
 #include "formats/io/zstd_frames.h"
 #include "formats/text/strings.h"
 #include "pipeline/model/keys.h"
@@ -38,6 +39,11 @@ std::string_view RowsOf(const StoredRun& run, size_t file) {
   return AsText(run.files[file]->Content()).substr(run.ranges[file].begin, run.ranges[file].size);
 }
 
+// The tables' digests are those that stored shards have. The history is larger, and takes a faster one.
+uint64_t RowDigest(size_t file, std::string_view bytes, uint64_t before = StableHash("")) {
+  return file == kHistoryFile ? Checksum(bytes, static_cast<uint32_t>(before)) : StableHash(bytes, before);
+}
+
 Status CheckStoredRows(const StoredRun& run) {
   if (run.ranges.size() != run.digests.size() || run.ranges.size() < kHistoryFile ||
       run.ranges.size() > run.files.size()) {
@@ -45,7 +51,7 @@ Status CheckStoredRows(const StoredRun& run) {
   }
   for (size_t file = 0; file < run.ranges.size(); ++file) {
     const bool inside = run.files[file] && run.ranges[file].begin <= run.files[file]->Content().size();
-    if (!inside || StableHash(RowsOf(run, file)) != run.digests[file]) {
+    if (!inside || RowDigest(file, RowsOf(run, file)) != run.digests[file]) {
       return Fail("the rows of {} in {} are damaged, or are of another job", run.summary.name, kRowFileNames[file]);
     }
     run.files[file]->DoneReading(AsBytes(RowsOf(run, file)));
@@ -141,14 +147,17 @@ RunStoreWriter::RunStoreWriter(const std::string& folder, const Manifest& manife
 
 void RunStoreWriter::BeginRun() {
   ranges_.clear();
-  for (size_t file = 0; file < kRowFileNames.size(); ++file) ranges_.push_back({SizeOf(file)});
-  digests_.assign(kRowFileNames.size(), StableHash(""));
+  digests_.clear();
+  for (size_t file = 0; file < kRowFileNames.size(); ++file) {
+    ranges_.push_back({SizeOf(file)});
+    digests_.push_back(RowDigest(file, ""));
+  }
 }
 
 void RunStoreWriter::Append(size_t file, std::string_view bytes) {
   RowFiles::Append(file, bytes);
   ranges_[file].size += bytes.size();
-  digests_[file] = StableHash(bytes, digests_[file]);
+  digests_[file] = RowDigest(file, bytes, digests_[file]);
 }
 
 void RunStoreWriter::EndRun(RunSummary& summary) {
@@ -175,7 +184,7 @@ void RunStoreWriter::Copy(StoredRun& run) {
     const std::string_view rows = RowsOf(run, file);
     const bool widens = file == kResultsFile && run.missing_columns > 0;
     widens ? Append(file, WithEmptyColumns(rows, run.missing_columns)) : Append(file, rows);
-    if ((widens ? StableHash(rows) : digests_[file]) != run.digests[file]) {
+    if ((widens ? RowDigest(file, rows) : digests_[file]) != run.digests[file]) {
       Refuse("the stored rows of {} changed while they were copied", run.summary.name);
     }
     run.files[file]->DoneReading(AsBytes(RowsOf(run, file)));
