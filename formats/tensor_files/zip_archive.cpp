@@ -1,6 +1,5 @@
 #include "formats/tensor_files/zip_archive.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>

@@ -166,7 +166,7 @@ Outcome Sweep(const JobSpec& spec, const JobSettings& settings) {
     if (shard_of[number] != shard) continue;
     const std::string fingerprint = FingerprintOf(found[number], *sources[number], manifest, night);
     auto stored = finished.extract(fingerprint);
-    share.push_back(stored ? std::move(stored.mapped()) : StoredRun{.fingerprint = fingerprint});
+    share.push_back(stored ? std::move(stored.mapped()) : StoredRun{{.fingerprint = fingerprint}});
     share.back().number = number;
     resumed += stored ? 1 : 0;
   }

@@ -8,6 +8,7 @@ namespace dumpdiff {
 namespace {
 
 constexpr std::array<size_t, 4> kMostPageLines = {5000, 5000, 2000, 1000};
+constexpr size_t kShortestPageLine = 31;  // twelve escaped tabs, a verdict, quotes and a comma
 constexpr size_t kMostGroups = 1000;
 
 size_t PageRankOf(const Row& row) {
@@ -100,7 +101,9 @@ size_t PageBytesOf(std::string_view text) {
 
 void ReportDigest::Note(const Row& row, Digest& digest) const {
   const size_t rank = PageRankOf(row);
-  if (digest.page_lines[rank].size() < kMostPageLines[rank]) digest.page_lines[rank].push_back(PageLineOf(row));
+  // The room only shrinks, so a line that is not made here would have been dropped when its run ends.
+  const size_t most_lines = std::min(kMostPageLines[rank], for_lines_[rank] / kShortestPageLine);
+  if (digest.page_lines[rank].size() < most_lines) digest.page_lines[rank].push_back(PageLineOf(row));
   ++digest.rows;
   if (row.informational) return;
   AddToGroup(row, digest.groups);
@@ -119,9 +122,8 @@ void ReportDigest::Note(const Row& row, Digest& digest) const {
 void ReportDigest::EndRun(RunSummary& run) {
   for (size_t rank = 0; rank < for_lines_.size(); ++rank) {
     // One run of many must leave room for the later ones.
-    const size_t allowed = runs_ == 1
-                               ? for_lines_[rank]
-                               : std::min(for_lines_[rank] / std::min<size_t>(runs_, 16) + 1000, for_lines_[rank]);
+    const size_t room = for_lines_[rank];
+    const size_t allowed = runs_ == 1 ? room : std::min(room / std::min<size_t>(runs_, 16) + 1000, room);
     size_t left = allowed;
     KeepAffordable(run.page_lines[rank], left, PageBytesOf);
     for_lines_[rank] -= allowed - left;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <set>
 #include <string>
 
@@ -20,7 +21,7 @@ class ReportDigest : public RowSink {
  private:
   size_t runs_;
   // In bytes of the page.
-  std::array<size_t, 4> for_lines_ = {1500000, 1500000, 400000, 300000};
+  std::array<std::atomic<size_t>, 4> for_lines_ = {1500000, 1500000, 400000, 300000};
   size_t for_causes_ = 2000000;
   size_t for_pictures_ = 1500000;
   size_t for_timelines_ = 900000;

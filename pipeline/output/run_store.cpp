@@ -19,9 +19,11 @@ auto StoredKeys(Is<Manifest> auto& r) {
                   "rule_warnings", r.rule_warnings, "executions", r.executions, "newest_input", r.newest_input);
 }
 auto StoredKeys(Is<ByteRange> auto& r) { return std::tie("begin", r.begin, "size", r.size); }
+auto StoredKeys(Is<StoredPlace> auto& r) {
+  return std::tie("number", r.number, "fingerprint", r.fingerprint, "ranges", r.ranges, "digests", r.digests);
+}
 auto StoredKeys(Is<StoredRun> auto& r) {
-  return std::tie("number", r.number, "fingerprint", r.fingerprint, "ranges", r.ranges, "digests", r.digests, "summary",
-                  r.summary);
+  return std::tuple_cat(StoredKeys(static_cast<StoredPlace&>(r)), std::tie("summary", r.summary));
 }
 
 namespace {
@@ -126,7 +128,7 @@ Result<StoredSweep> ReadStoredSweep(const std::string& folder) {
       sweep = {std::move(manifest)};
       return {};
     }
-    StoredRun run{.files = *files, .missing_columns = *missing_columns};
+    StoredRun run{{}, {}, *files, "", *missing_columns};
     if (Status sound = ParseRecord(line, run).and_then([&] { return CheckStoredRows(run); }); !sound) return sound;
     if (run.ranges.size() == kHistoryFile) run.summary.identity = StableRunName(run.summary.name);
     sweep->runs.push_back(std::move(run));
@@ -171,12 +173,16 @@ void RunStoreWriter::StoreRun(const RunSummary& summary, size_t files) {
   run.ranges.assign(ranges_.begin(), ranges_.begin() + files);
   run.digests.assign(digests_.begin(), digests_.begin() + files);
   BeginRun();
-  Json line =
-      StoredRun{.number = run.number, .fingerprint = run.fingerprint, .ranges = run.ranges, .digests = run.digests};
-  Json& stored = line["summary"] = summary;
-  for (const char* raw : {"name", "identity", "lost", "excuse", "command", "inputs", "warnings", "notes"})
-    MakeTextPrintable(stored[raw]);
-  index_.Write(CompressFrame(JsonText(line) + '\n'));
+  // A sweep writes each run twice, and its summary is most of the line. So that has a frame of its own, which is kept.
+  if (run.summary_frame.empty()) {
+    Json stored = summary;
+    for (const char* raw : {"name", "identity", "lost", "excuse", "command", "inputs", "warnings", "notes"})
+      MakeTextPrintable(stored[raw]);
+    run.summary_frame = CompressFrame(JsonText(stored) + "}\n");
+  }
+  std::string start = JsonText(static_cast<const StoredPlace&>(run));
+  start.back() = ',';
+  index_.Write(CompressFrame(start + R"("summary":)") + run.summary_frame);
 }
 
 void RunStoreWriter::Copy(StoredRun& run) {

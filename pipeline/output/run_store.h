@@ -44,14 +44,18 @@ struct ByteRange {
 
 using RowFileInputs = std::array<std::shared_ptr<const InputFile>, kRowFileNames.size()>;
 
-struct StoredRun {
+struct StoredPlace {
   size_t number = 0;        // in the whole sweep
   std::string fingerprint;  // of its name, its files and the settings
-  RunSummary summary;
   // By RowFile. Shards from before the history have only the two tables.
   std::vector<ByteRange> ranges;
   std::vector<uint64_t> digests;
+};
+
+struct StoredRun : StoredPlace {
+  RunSummary summary;
   RowFileInputs files;
+  std::string summary_frame;   // the end of its line, once that was written
   size_t missing_columns = 0;  // that were added to results.csv since it was stored
 };
 
