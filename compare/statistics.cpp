@@ -91,11 +91,12 @@ void TopValues::Merge(const TopValues& other) {
 std::optional<double> TopValues::Mean(size_t k, int64_t population) const {
   const int64_t count = std::min(static_cast<int64_t>(k), population);
   if (values_.size() <= k) return MeanOf(std::accumulate(values_.begin(), values_.end(), Wide{0}), count);
-  std::array<double, kKept> largest;
+  std::array<double, 2 * kKept> largest;
   if (k == kFew) {
     std::copy_n(FewLargest(values_).begin(), k, largest.begin());
   } else {
-    std::partial_sort_copy(values_.begin(), values_.end(), largest.begin(), largest.begin() + k, std::greater<>());
+    std::nth_element(largest.begin(), largest.begin() + k, std::ranges::copy(values_, largest.begin()).out,
+                     std::greater<>());
   }
   return MeanOf(std::accumulate(largest.begin(), largest.begin() + k, Wide{0}), count);
 }

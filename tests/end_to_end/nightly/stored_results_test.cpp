@@ -73,5 +73,21 @@ TEST_F(StoredFormat1, AMergeKeepsEveryValueThatTheShardsStored) {
   }
 }
 
+// The archive has `results` after the nights 0 to 3, on the odd ones of which `flaky` fails and on the last of which
+// `gone` is lost; the inputs of night 4, on which `flaky` passes; and the two shards of that night.
+TEST(StoredHistory1, ServesAsABaselineAndItsShardsMerge) {
+  const TempDir dir;
+  dir.Unpack("stored/history-1.tar.gz");
+  const Invocation merge = Dumpdiff(dir, {"merge", "shard-0", "shard-1", "--baseline", "results", "--out", "merged"});
+  for (const Invocation& job : {merge, Dumpdiff(dir, {"sweep", "night4", "--baseline", "results", "--out", "next"}),
+                                Dumpdiff(dir, {"sweep", "night4", "--baseline", "merged", "--out", "again"})}) {
+    EXPECT_EQ(job.Summary("/lost/0/run"), "gone");
+    const std::vector<CsvRow> flaky = job.Results().Where("change", "flaky");
+    EXPECT_EQ(flaky.at(0).at("failing_share"), "0.4");
+    EXPECT_EQ(job.Summary("/changes/still_failing"), job.Summary("/counts/fail"));
+    EXPECT_GT(job.Count("fail"), 0);
+  }
+}
+
 }  // namespace
 }  // namespace dumpdiff::testing
