@@ -133,12 +133,12 @@ Outcome Sweep(const JobSpec& spec, const JobSettings& settings) {
   const FolderLock lock(spec.out, kSweepLockName);
   Job job(spec, settings);
   std::vector<FoundRun> found = FindRuns(spec.folders, spec.out);
-  if (found.empty()) {
+  const Baseline* baseline = job.BaselineOrNull();
+  if (found.empty() && (baseline == nullptr || baseline->runs.empty())) {
     Refuse("no runs: looked for dump_tensor*, verify* and case folders below {}", fmt::join(spec.folders, ", "));
   }
   Sources sources(found.size());
   tbb::parallel_for(size_t{0}, found.size(), [&](size_t number) { sources[number] = MakeRunSource(found[number]); });
-  const Baseline* baseline = job.BaselineOrNull();
   Manifest manifest{.plan = PlanOf(found),
                     .settings = SettingsText(spec, settings),
                     .baseline_digest = baseline != nullptr ? baseline->digest : "",

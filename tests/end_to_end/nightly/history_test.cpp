@@ -31,6 +31,14 @@ TEST_F(History, ARunIsLostUntilItReturnsIsWaivedOrIsForgotten) {
   }
 }
 
+TEST_F(History, ANightWithoutAnyRunIsNewsToo) {
+  WriteRun("night0/run", 0);
+  Nightly(0);
+  CreateFolder(dir_ / "night1");
+  EXPECT_EQ(Nightly(1).status, 2);
+  EXPECT_THAT(News(), HasSubstr("Lost: `run`"));
+}
+
 TEST_F(History, ADeviceOrAnNpuOutputThatIsGoneIsLostAndFixesNothing) {
   for (const int night : {0, 1}) WriteRun(fmt::format("night{}/run", night), night);
   Shell(dir_, "cp -r night0/run/dump_tensor_30417/device_{0,1}");
