@@ -19,5 +19,6 @@ cmake -B "$folder" -G Ninja -DCMAKE_UNITY_BUILD=ON -DDUMPDIFF_TESTS=ON -DCMAKE_B
   -DCMAKE_CXX_FLAGS_SANITIZE="-Og $flags -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" "$@"
 cmake --build "$folder" --parallel "$(nproc)"
 # The sanitizers' own status is 1, which a test could take for a failing tensor.
-export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 TSAN_OPTIONS=exitcode=99:halt_on_error=1
+export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+export TSAN_OPTIONS=exitcode=99:halt_on_error=1:atexit_sleep_ms=0
 ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure
