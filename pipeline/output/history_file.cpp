@@ -39,6 +39,7 @@ Result<RunHistory> TakeRun(std::string_view& rest) {
     part = TakePart(rest);
     Night night{count(), text(), number(), count(), number() != 0, std::string(part.value_or(""))};
     if (!run.nights.empty() && night.number <= run.nights.back().number) return Fail("its nights are out of order");
+    if (night.number == kLargestStoredCount) return Fail("the number of a night is too large");
     run.nights.push_back(std::move(night));
   }
   if (!part) return Forward(part);

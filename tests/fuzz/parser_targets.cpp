@@ -193,6 +193,7 @@ void HistoryOfARun(std::string_view input) try {
   Require(raw || !raw.error().message.empty(), "a refusal has a cause");
   const Baseline baseline{"folder", "", ParseHistory(record).value_or(std::vector<RunHistory>())};
   for (const RunHistory& run : baseline.runs) {
+    if (run.nights.back().number >= INT32_MAX - kNightsKept) continue;  // no number is left for a later night
     for (const int64_t later : {0, 1, 29}) {
       ChangeTracker tracker(&baseline, {"run", "", {}, &run}, run.nights.back().number + later, "date");
       if (tracker.MayBeAnotherTry()) tracker.Settle();

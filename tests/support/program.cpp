@@ -14,6 +14,8 @@ namespace dumpdiff::testing {
 
 std::string DumpdiffPath() { return DUMPDIFF_PROGRAM; }
 
+constexpr int kSanitizerStatus = 99;  // as scripts/sanitize.sh sets it
+
 Finished RunProgram(const std::vector<std::string>& arguments, const std::string& working_folder) {
   const TempDir streams;
   posix_spawn_file_actions_t actions;
@@ -31,8 +33,11 @@ Finished RunProgram(const std::vector<std::string>& arguments, const std::string
   if (error != 0) throw std::system_error(error, std::generic_category(), arguments[0]);
   int status = 0;
   waitpid(child, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), ReadWholeFile(streams / "out"),
-          ReadWholeFile(streams / "err")};
+  Finished finished = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), ReadWholeFile(streams / "out"),
+                       ReadWholeFile(streams / "err")};
+  // A test that ignores the status must not hide what a sanitizer found.
+  if (finished.status == kSanitizerStatus) throw std::runtime_error(finished.err);
+  return finished;
 }
 
 CsvTable Invocation::Results() const { return ReadCsv(out_folder + "/results.csv.zst"); }
