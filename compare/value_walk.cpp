@@ -1,6 +1,7 @@
 #include "compare/value_walk.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "compare/simd/vector_kernel.h"
 
@@ -41,6 +42,33 @@ class PageTrimmer {
   int64_t touched_ = 0;
 };
 
+// Both sides' doubles then fit in the first-level cache.
+constexpr int64_t kLongestStep = 1024;
+
+void WalkInBlocks(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
+                  int64_t first_step, const std::function<bool(const ValueBlock&)>& visit) {
+  BlockReader reader(golden, tested);
+  PageTrimmer golden_pages(golden);
+  PageTrimmer tested_pages(tested);
+  alignas(64) std::array<double, kLongestStep> golden_values;
+  alignas(64) std::array<double, kLongestStep> tested_values;
+  const double* tested_first = &golden == &tested ? golden_values.data() : tested_values.data();
+  const auto longest_step = static_cast<int64_t>(std::bit_floor(
+      static_cast<uint64_t>(std::min({kLongestStep, golden_pages.ElementsBetween(), tested_pages.ElementsBetween()}))));
+  int64_t step = std::min(first_step, longest_step);
+  for (const FlatRange range : ranges) {
+    for (int64_t first = range.begin; first < range.end; step = std::min(2 * step, longest_step)) {
+      const PairBlock block = reader.Read(first, std::min(first + step, range.end));
+      DecodeVector(golden.type, block.golden, block.count, golden_values.data());
+      if (&golden != &tested) DecodeVector(tested.type, block.tested, block.count, tested_values.data());
+      if (!visit({first, {golden_values.data(), block.count}, {tested_first, block.count}, block})) return;
+      golden_pages.Touched(block.count);
+      tested_pages.Touched(block.count);
+      first += static_cast<int64_t>(block.count);
+    }
+  }
+}
+
 }  // namespace
 
 void JoinRanges(std::vector<FlatRange>& ranges) {
@@ -58,25 +86,12 @@ void JoinRanges(std::vector<FlatRange>& ranges) {
 
 void WalkValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
                 const std::function<bool(const ValueBlock&)>& visit) {
-  BlockReader reader(golden, tested);
-  PageTrimmer golden_pages(golden);
-  PageTrimmer tested_pages(tested);
-  std::array<double, kBlockElements> golden_values;
-  std::array<double, kBlockElements> tested_values;
-  const int64_t longest_step =
-      std::min({int64_t{kBlockElements}, golden_pages.ElementsBetween(), tested_pages.ElementsBetween()});
-  int64_t step = 128;
-  for (const FlatRange range : ranges) {
-    for (int64_t first = range.begin; first < range.end; step = std::min(2 * step, longest_step)) {
-      const PairBlock block = reader.Read(first, std::min(first + step, range.end));
-      DecodeVector(golden.type, block.golden, block.count, golden_values.data());
-      DecodeVector(tested.type, block.tested, block.count, tested_values.data());
-      if (!visit({first, {golden_values.data(), block.count}, {tested_values.data(), block.count}, block})) return;
-      golden_pages.Touched(block.count);
-      tested_pages.Touched(block.count);
-      first += static_cast<int64_t>(block.count);
-    }
-  }
+  WalkInBlocks(golden, tested, ranges, 128, visit);
+}
+
+void WalkAlignedValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
+                       const std::function<bool(const ValueBlock&)>& visit) {
+  WalkInBlocks(golden, tested, ranges, kLongestStep, visit);
 }
 
 }  // namespace dumpdiff

@@ -23,4 +23,9 @@ void JoinRanges(std::vector<FlatRange>& ranges);
 void WalkValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
                 const std::function<bool(const ValueBlock&)>& visit);
 
+// The same for a visitor that goes to the end. A range that begins at a multiple of kBlockElements is cut into blocks
+// whose length is a power of two from 64 on.
+void WalkAlignedValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
+                       const std::function<bool(const ValueBlock&)>& visit);
+
 }  // namespace dumpdiff

@@ -1,92 +1,171 @@
-// Reads the symptom from the values.
+// Reads the symptom from the values: first where the wrong elements are, then which idea holds there.
 //
-// Say the golden is [1, 2, 3, 4] and the tested tensor [2, 4, 6, 8]. One look gives the best factor, 2, and the best
-// offset, 2.5. Each becomes a prediction of every element. The first leaves no error and the second a sixth of it, so
-// the symptom is "scaled by 2". An idea is first tried on a few wrong elements, and on the whole tensor only if it
-// holds there.
+// Say the golden is [1, 2, 3, 4, 5, 6] and the tested tensor [1, 2, 6, 8, 10, 12]. The region is [2:6]. In it the best
+// factor is 2 and the best offset 4.5, and each becomes a prediction of its elements. Only the first leaves no error,
+// so the symptom is "scaled by 2".
 #include "compare/symptoms/diagnose.h"
 
 #include <fmt/core.h>
 
 #include "compare/symptoms/hypothesis.h"
 #include "compare/symptoms/patternless.h"
+#include "compare/symptoms/precision.h"
+#include "compare/symptoms/suspicion.h"
 
 namespace dumpdiff {
 namespace {
 
-// Whether the statistics of a passing tensor show more than rounding: a gross error, or a small one all in one
-// direction.
-bool HintsAtSymptom(const Totals& totals, const ErrorScale& scale, const Rule& rule) {
-  constexpr double kGrossShare = 0.05;
-  constexpr double kSlightestBias = 2e-3;  // fast approximations of exp and tanh stay below it
-  const auto largest = static_cast<double>(totals.max_abs);
-  const auto extreme = static_cast<double>(std::max(-totals.golden.min, totals.golden.max));
-  const double atol = rule.test.formula == Formula::kUlp ? 0 : rule.test.atol;
-  if (largest <= atol / 100 || scale.GoldenRms() == 0) return totals.warn > 0;
-  const bool beyond_rounding = largest > scale.Rounding(extreme, extreme) * 2 || largest > extreme / 2;
-  if (beyond_rounding && (totals.warn > 0 || largest > kGrossShare * scale.GoldenRms())) return true;
-  if (totals.Rmse().value_or(0) <= std::max(2 * scale.Epsilon(), kSlightestBias) * scale.GoldenRms()) return false;
-  const Wide along_golden = totals.dot - totals.golden_squares;
-  const Wide drift = totals.tested.sum - totals.golden.sum;
-  const Wide biased =
-      std::max(along_golden * along_golden / totals.golden_squares, drift * drift / totals.FinitePairs());
-  return biased >= 0.8 * totals.squared_error_sum;
-}
+struct Finding {
+  Evidence evidence;
+  Diagnosis diagnosis;
+};
 
+// The ideas are in the order of how many parameters they have.
 std::optional<Diagnosis> BestPattern(const Evidence& evidence) {
-  std::optional<Fit> best;
-  std::optional<Diagnosis> diagnosis;
-  for (const auto propose : {ValueHypotheses, LayoutHypotheses}) {
-    if (evidence.significant == 0 || (best && best->explained == 1)) break;
-    for (const Hypothesis& idea : propose(evidence)) {
-      const std::optional<Fit> fit = TestHypothesis(idea, evidence);
-      if (!fit || (best && fit->residual >= best->residual * 0.99)) continue;  // the earlier idea wins a tie
-      best = fit;
-      diagnosis = {idea.symptom, idea.words + ExplainedWords(fit->explained, evidence)};
+  Contest contest(evidence);
+  for (const auto enter : {TryConstants, TryLinearChanges, TryWrongTypes, TryMisplacements, TryChangesByAxis}) {
+    if (!contest.IsSettled()) enter(evidence, contest);
+  }
+  if (!contest.Winner()) TryScatteredConstants(evidence, contest);
+  return contest.Winner();
+}
+
+// Without `significant`, the wrong elements are all that differ, and predictions within rounding would prove nothing.
+Diagnosis Explain(const Evidence& evidence, bool significant, bool passes) {
+  const Statistics& totals = evidence.statistics;
+  if (totals.tested.NonFinite() > totals.golden.NonFinite()) {
+    Contest contest(evidence);
+    TryWrongTypes(evidence, contest);
+    return contest.Winner().value_or(DescribeNonFinite(evidence.golden, evidence.tested, totals));
+  }
+  if (significant && totals.tested.zeros == totals.total)
+    return {Symptom::kAllZero, fmt::format("all {} elements are zero; explains 100% of the error", totals.total)};
+  std::optional<Diagnosis> found;
+  if (totals.UnsharedNonFinite() == 0) found = AsFlushed(evidence, passes);
+  if (!found && totals.UnsharedNonFinite() == 0) found = AsTruncated(evidence, passes);
+  if (!found && significant) found = BestPattern(evidence);
+  if (!found && totals.UnsharedNonFinite() > 0) found = DescribeNonFinite(evidence.golden, evidence.tested, totals);
+  if (!found) found = AsNarrowed(evidence);
+  if (!found) found = AsSparse(evidence);
+  if (!found) found = AsRandomError(evidence);
+  return found ? *found : AsUnknown(evidence);
+}
+
+class Examiner {
+ public:
+  Examiner(const TensorView& golden, const TensorView& tested, const Statistics& statistics, const ErrorScale& scale)
+      : golden_(golden), tested_(tested), statistics_(statistics), scale_(scale) {}
+
+  std::optional<Finding> Examine(bool passes) const {
+    std::optional<Finding> finding;
+    if (std::optional<Evidence> evidence = OfSignificantErrors()) {
+      Diagnosis diagnosis = Explain(*evidence, true, passes);
+      const bool is_settled = IsPattern(diagnosis.symptom)
+                                  ? diagnosis.symptom != Symptom::kNarrowed || evidence->IsEverywhere()
+                                  : !IsFloat(scale_.CoarserType()) || !IsWithinNoisePeaks(*evidence);
+      finding.emplace(Finding{std::move(*evidence), std::move(diagnosis)});
+      if (is_settled) return finding;
     }
+    std::optional<Evidence> evidence = EvidenceOver({});
+    if (!evidence) return finding;
+    Diagnosis diagnosis = Explain(*evidence, false, passes);
+    const bool has_region =
+        finding && finding->evidence.location.filling != Filling::kScattered && !finding->evidence.IsEverywhere();
+    if (finding &&
+        (diagnosis.symptom == Symptom::kUnknown ||
+         (!IsPattern(diagnosis.symptom) && (IsPattern(finding->diagnosis.symptom) ||
+                                            (has_region && finding->evidence.ErrorShare() > scale_.LoudestNoise())))))
+      return finding;
+    return Finding{std::move(*evidence), std::move(diagnosis)};
   }
-  return diagnosis;
-}
 
-Diagnosis DiagnoseEvidence(const Evidence& evidence) {
-  const Totals& totals = evidence.statistics;
-  if (totals.tested.zeros == totals.total && evidence.significant > 0) {
-    return {Symptom::kAllZero, fmt::format("all {} elements are zero", totals.total) + ExplainedWords(1, evidence)};
+ private:
+  std::optional<Evidence> EvidenceOver(const ErrorLimit& limit) const {
+    const WrongMask mask(golden_, tested_, limit);
+    if (mask.Count() == 0) return std::nullopt;
+    return GatherEvidence(golden_, tested_, statistics_, scale_, mask);
   }
-  if (std::optional<Diagnosis> pattern = BestPattern(evidence)) return *pattern;
-  if (totals.UnsharedNonFinite() > 0) return DescribeNonFinite(evidence.golden, evidence.tested, evidence.statistics);
-  if (std::optional<Diagnosis> sparse = AsSparse(evidence)) return *sparse;
-  if (std::optional<Diagnosis> noise = AsNoise(evidence)) return *noise;
-  return AsUnknown(evidence);
-}
 
-// Without a pattern, errors within the tolerance could be what is left of a cancellation, however large beside the
-// values.
-bool MakesSuspect(Symptom symptom, const Evidence& evidence) {
-  const Totals& totals = evidence.statistics;
-  const bool gross = totals.max_abs > evidence.scale.GoldenRms() / 2;
-  if (symptom == Symptom::kUnknown) return totals.warn > 0 && gross;
-  if (symptom != Symptom::kSparse) return IsPattern(symptom);
-  const Wide in_significant = Wide{evidence.in_significant} * evidence.unit * evidence.unit;
-  return totals.warn > 0 || (gross && in_significant > 0.99 * totals.squared_error_sum);
+  static bool IsSolid(const Location& location) {
+    return location.filling == Filling::kEven && 3 * location.wrong > VolumeOf(location.region);
+  }
+
+  std::optional<Evidence> OfSignificantErrors() const {
+    const SideTotals& golden = statistics_.golden;
+    const double nonzero_share = 1 - static_cast<double>(golden.zeros) / static_cast<double>(statistics_.total);
+    const bool is_peaked = golden.AbsMean().value_or(0) < 0.7 * scale_.GoldenRms() * std::sqrt(nonzero_share);
+    if (is_peaked && IsFloat(scale_.CoarserType())) {
+      std::optional<Evidence> evidence = EvidenceOver(scale_.SignificantOrFaint());
+      // Tiny values alone are far from right in honest kernels too.
+      const auto is_significant = [limit = scale_.Significant()](const Probe& element) {
+        return IsMarked(element.golden, element.tested, limit);
+      };
+      if (!evidence) return std::nullopt;
+      if (IsSolid(evidence->location) && std::ranges::any_of(evidence->sample, is_significant)) return evidence;
+    }
+    std::optional<Evidence> evidence = EvidenceOver(scale_.Significant());
+    if (!evidence || !MayHideBlockInNoise(*evidence)) return evidence;
+    std::optional<Evidence> loud = EvidenceOver(scale_.Loud());
+    return loud && IsSolid(loud->location) && loud->location.wrong > 8 &&
+                   2 * VolumeOf(loud->location.region) < VolumeOf(evidence->location.region)
+               ? loud
+               : evidence;
+  }
+
+  // Under a strict rule, lost precision everywhere can surround the block that is really wrong.
+  bool MayHideBlockInNoise(const Evidence& evidence) const {
+    const auto is_dwarfed = [limit = scale_.Loud()](const Probe& probe) {
+      return !IsMarked(probe.golden, probe.tested, limit);
+    };
+    const auto is_small = [&](const Probe& probe) {
+      return is_dwarfed(probe) && std::abs(probe.Error()) < 0.01 * scale_.GoldenRms();
+    };
+    return 2 * std::ranges::count_if(evidence.probes, is_small) > std::ssize(evidence.probes);
+  }
+
+  const TensorView& golden_;
+  const TensorView& tested_;
+  const Statistics& statistics_;
+  const ErrorScale& scale_;
+};
+
+std::string AdviceOnNoise(const Rule& rule, const Statistics& statistics, const Evidence& evidence) {
+  std::string advice = rule.NeededToleranceText(statistics);
+  const Rule lenient = ResolveRule({}, evidence.golden.type, evidence.tested.type);
+  if (rule.name != lenient.name && statistics.max_abs <= lenient.test.atol)
+    advice += advice.empty() ? "the rule pypto would pass" : ", as would the rule pypto";
+  return advice.empty() ? "" : "; " + advice;
 }
 
 }  // namespace
 
-Diagnosis Diagnose(const TensorView& golden, const TensorView& tested, const Rule& rule, const Statistics& statistics) {
+Diagnosis Diagnose(const TensorView& golden, const TensorView& tested, const Rule& rule, const Statistics& statistics,
+                   const Circumstances& circumstances) {
   if (statistics.max_abs == 0 && statistics.UnsharedNonFinite() == 0) return {};
-  if (statistics.UnsharedNonFinite() > 0 && statistics.tested.NonFinite() > statistics.golden.NonFinite()) {
-    return DescribeNonFinite(golden, tested, statistics);
-  }
   // Non-finite values that both sides have are no symptom, even where the rule fails them.
   Rule lenient = rule;
   lenient.match = {true, true};
   const bool passes = lenient.Objection(statistics).empty();
   const ErrorScale scale(golden.type, tested.type, rule, statistics);
-  if (passes && !HintsAtSymptom(statistics, scale, rule)) return {};
-  const Evidence evidence = GatherEvidence(golden, tested, statistics, scale);
-  Diagnosis diagnosis = DiagnoseEvidence(evidence);
-  return !passes || MakesSuspect(diagnosis.symptom, evidence) ? diagnosis : Diagnosis{};
+  double inherited = 0;
+  if (passes) {
+    const bool lost_precision = HintsAtLostPrecision(golden, tested, statistics, scale);
+    if (!lost_precision && !HintsAtSymptom(statistics, scale, 0)) return {};
+    if (circumstances.inherited_error) inherited = circumstances.inherited_error();
+    if (!lost_precision && !HintsAtSymptom(statistics, scale, inherited)) return {};
+  }
+  std::optional<Finding> finding = Examiner(golden, tested, statistics, scale).Examine(passes);
+  if (!finding || (passes && !MakesSuspect(finding->diagnosis.symptom, finding->evidence, inherited))) return {};
+  Diagnosis& diagnosis = finding->diagnosis;
+  Location& location = finding->evidence.location;
+  if (diagnosis.symptom == Symptom::kNoise || diagnosis.symptom == Symptom::kAllZero) {
+    if (diagnosis.symptom == Symptom::kNoise) diagnosis.detail += AdviceOnNoise(rule, statistics, finding->evidence);
+    diagnosis.where = {PatchOf(Box::Whole(golden.shape))};
+  } else {
+    diagnosis.detail += "; " + LocationWords(location, golden.shape, tested.type, circumstances.axes);
+    diagnosis.where = std::move(location.region);
+  }
+  return std::move(diagnosis);
 }
 
 }  // namespace dumpdiff

@@ -1,4 +1,4 @@
-// The symptoms that are left when no pattern holds.
+// The symptoms that are left when no idea predicts the elements. They describe the error as a whole.
 #pragma once
 
 #include <optional>
@@ -10,10 +10,11 @@ namespace dumpdiff {
 
 Diagnosis DescribeNonFinite(const TensorView& golden, const TensorView& tested, const Statistics& statistics);
 std::optional<Diagnosis> AsSparse(const Evidence& evidence);
-std::optional<Diagnosis> AsNoise(const Evidence& evidence);
+// Noise, low precision, a missing or extra term, or unrelated values.
+std::optional<Diagnosis> AsRandomError(const Evidence& evidence);
 Diagnosis AsUnknown(const Evidence& evidence);
 
-// "; explains 99.8% of the error"
-std::string ExplainedWords(double share, const Evidence& evidence);
+// Whether no error is more than rounding could do to one element.
+bool IsWithinNoisePeaks(const Evidence& evidence);
 
 }  // namespace dumpdiff

@@ -8,7 +8,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "compare/symptoms/evidence.h"
+#include "compare/symptoms/sampling.h"
 #include "compare/value_walk.h"
 
 namespace dumpdiff {

@@ -45,6 +45,11 @@ const CommandRegistration kDiffCommand(30, [] {
                     "dumpdiff diff golden.npz tested.pt --map 'model.*=*' --rtol 1e-3");
 });
 
+const CommandRegistration kRepeatsCommand(35, [] {
+  return JobCommand(JobKind::kRepeats, "Compare executions of the same work with each other, to find races",
+                    "dumpdiff repeats try0 try1 try2");
+});
+
 const CommandRegistration kCasesCommand(40, [] {
   return JobCommand(JobKind::kCases,
                     "Check attention accuracy cases: the NPU's output against the CPU's golden and the GPU's error",

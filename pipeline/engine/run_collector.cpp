@@ -35,7 +35,8 @@ RunCollector::RunCollector(const Source& source, size_t items, const FlowOptions
       name_(source.findings.name),
       names_(source.aliases),
       keys_(source.findings.identity, items),
-      tracker_(TrackerOf(source, options)) {
+      tracker_(TrackerOf(source, options)),
+      kin_(items) {
   names_.insert(names_.end(), {name_, source.findings.identity});
 }
 
@@ -44,7 +45,8 @@ bool RunCollector::IsShown(const Row& row) const {
   return !row.hidden && ((row.verdict == Verdict::kError && !row.informational) || context_.Selects(row.name));
 }
 
-void RunCollector::Prepare(Row& row, std::string& details) const {
+void RunCollector::Prepare(Row& row, std::string& details) {
+  kin_.Note(row);
   keys_.Begin(row.key);
   if (row.offenders.empty()) return;
   for (const RowSink* sink : options_.sinks) {
@@ -133,7 +135,7 @@ void RunCollector::ReviewAndTrace(Source& source) {
   }
   for (const Row& row : held_) CountCoverage(row);
   CountMissing(review);
-  Tracing tracing = Trace(review.flow, held_);
+  Tracing tracing = Trace(review.flow, held_, [&] { kin_.Reconsider(source, held_); });
   review = {};
   context_.judge.Waive(held_, tracing);
   source.Describe(tracing, held_);

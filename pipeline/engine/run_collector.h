@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pipeline/engine/flow.h"
+#include "pipeline/engine/kin_search.h"
 #include "pipeline/history/changes.h"
 
 namespace dumpdiff {
@@ -19,7 +20,7 @@ class RunCollector {
   std::span<const std::string> Names() const { return names_; }
 
   // For each row before it is added; on any thread.
-  void Prepare(Row& row, std::string& details) const;
+  void Prepare(Row& row, std::string& details);
   void Add(std::vector<Row> rows, const std::string& details, uint64_t bytes_read);
   // Traces the held rows, with those of the source's further items, and releases them.
   void Finish(Source& source, std::vector<Row> further, uint64_t bytes_read);
@@ -43,6 +44,7 @@ class RunCollector {
   std::vector<std::string> names_;
   RunKeys keys_;
   ChangeTracker tracker_;
+  KinSearch kin_;
   RunSummary summary_;
   std::deque<Row> unclassed_;  // while the night may be another try
   std::vector<Row> held_;

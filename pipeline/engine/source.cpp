@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/text/strings.h"
+#include "pipeline/judge/repeats.h"
 
 namespace dumpdiff {
 namespace {
@@ -24,14 +25,34 @@ bool FlowContext::Selects(const std::string& name) const {
          });
 }
 
-std::optional<TensorPair> Source::Reload(const Row& row) {
-  Item item{row.item};
+std::optional<Pair> Source::PairAgain(size_t number, const std::string* name) {
+  Item item{number};
   Map(item);
   DecodeAndPair(item);
-  for (const Pair& pair : item.pairs) {
-    if (pair.labels.name == row.name && pair.golden && pair.tested) return TensorPair{*pair.golden, *pair.tested};
+  for (Pair& pair : item.pairs) {
+    if (name != nullptr && pair.labels.name != *name) continue;
+    if (const Result<TensorPair> sides =
+            pair.executions.empty() ? Fail("no repeats") : MajorityAndDissent(pair.executions)) {
+      pair.golden = sides->golden;
+      pair.tested = sides->tested;
+    }
+    if (pair.golden && pair.tested) return std::move(pair);
   }
   return std::nullopt;
+}
+
+std::optional<TensorPair> Source::Reload(const Row& row) {
+  const std::optional<Pair> pair = PairAgain(row.item, &row.name);
+  return pair ? std::optional(TensorPair{*pair->golden, *pair->tested}) : std::nullopt;
+}
+
+std::vector<size_t> NeighboursOf(size_t item, size_t reach, size_t items) {
+  std::vector<size_t> neighbours;
+  for (size_t distance = 1; distance <= reach; ++distance) {
+    if (item >= distance) neighbours.push_back(item - distance);
+    if (item + distance < items) neighbours.push_back(item + distance);
+  }
+  return neighbours;
 }
 
 std::unique_ptr<Source> MakeEmptySource(const std::string& name) { return std::make_unique<EmptySource>(name); }

@@ -73,6 +73,11 @@ class Source {
   virtual Review Conclude(std::span<const Row> /*held*/) { return {}; }
   // Adds to the causes what only the source knows, such as source lines.
   virtual void Describe(Tracing& /*tracing*/, std::span<const Row> /*held*/) {}
+  // The items that are likeliest to have left their values in a part of this one's tensor, or to be the values of its
+  // indices. Nothing if the source's tensors have no bearing on each other.
+  virtual std::optional<std::vector<size_t>> KinOf(size_t /*item*/) const { return std::nullopt; }
+  // A pair of an item again, if it has two sides: the one of that name, or else the first.
+  std::optional<Pair> PairAgain(size_t item, const std::string* name = nullptr);
   // The tensors of a row again, for the pictures on the page.
   virtual std::optional<TensorPair> Reload(const Row& row);
 
@@ -83,6 +88,9 @@ class Source {
   const RunHistory* history = nullptr;
   const FlowContext* context = nullptr;  // set before List
 };
+
+// The items up to `reach` before and after one, nearest first.
+std::vector<size_t> NeighboursOf(size_t item, size_t reach, size_t items);
 
 using Sources = std::vector<std::unique_ptr<Source>>;
 

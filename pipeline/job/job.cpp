@@ -7,6 +7,7 @@
 #include "formats/io/output_file.h"
 #include "formats/text/strings.h"
 #include "pipeline/job/options.h"
+#include "pipeline/judge/repeats.h"
 #include "pipeline/judge/rulebook.h"
 #include "pipeline/output/baseline_file.h"
 #include "pipeline/output/progress_bar.h"
@@ -30,6 +31,10 @@ JobSettings JobSettings::Of(const JobSpec& spec) {
       {.rule = {spec.rule.empty() ? usual : spec.rule, spec.rtol, spec.atol, spec.ulp, {}, spec.equal_nan}},
       {spec.strict, spec.min_coverage, spec.fail_on == "new"},
       WordsOf(spec, JudgingArguments)};
+  if (JudgeOptions& judging = settings.judging; judging.rule.name == kRoundingRuleName) {
+    judging.rule.name = "allclose";
+    judging.allows_rounding = !spec.rtol && !spec.atol;
+  }
   if (const std::string why = ContradictionIn(settings.judging.rule); !why.empty()) Refuse("{}", why);
   if (!spec.rules.empty()) settings.judging.rules = OrRefuse(ReadRulesFile(spec.rules, settings.judging.rule));
   return settings;
@@ -81,6 +86,7 @@ std::string Job::LookCommand(const RunSummary& run, const Cause& cause, std::vec
 Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {
   const StageClock::Scope reporting(clock_, Stage::kReport);
   Outcome outcome{std::string(NameOf(spec_.kind)), settings_.judging.rule, std::move(runs)};
+  if (settings_.judging.allows_rounding) outcome.rule.name = kRoundingRuleName;
   const std::vector<std::string> own_words = WordsOf(spec_, OwnArguments, {"--case_id"});
   ReportDigest digest(outcome.runs.size());  // stored runs were cut to the room that their own job had
   for (RunSummary& run : outcome.runs) {

@@ -7,7 +7,7 @@
 
 namespace dumpdiff {
 
-enum class JobKind : uint8_t { kVerify, kPasses, kDiff, kCases, kSweep, kMerge };
+enum class JobKind : uint8_t { kVerify, kPasses, kDiff, kCases, kSweep, kMerge, kRepeats };
 
 inline constexpr int kMostShards = 100000;
 
@@ -19,7 +19,7 @@ struct JobSpec {
   std::string dump_tensor_path;
   std::string verify_path;
   std::string profile;
-  // passes, sweep and merge
+  // passes, repeats, sweep and merge
   std::vector<std::string> folders;
   // passes
   std::vector<std::string> verify_paths;

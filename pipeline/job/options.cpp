@@ -5,6 +5,7 @@
 #include "compare/rules/rule.h"
 #include "compare/three_way/three_way.h"
 #include "formats/tensor_files/text_tensor.h"
+#include "pipeline/judge/repeats.h"
 
 namespace dumpdiff {
 namespace {
@@ -49,6 +50,11 @@ Arguments DiffArguments(JobSpec& spec) {
                   {"--benchmark", &spec.benchmark, "Judge the error by that of this third file or folder", "PATH"},
                   {"--level", &spec.level, "With --benchmark: a level of Ascend's precision standard", "LEVEL", false,
                    LevelNames()}},
+                 ReadArguments(spec.dtype, spec.shape)});
+}
+
+Arguments RepeatsArguments(JobSpec& spec) {
+  return Joined({{{"EXECUTION", &spec.folders, "Two or more files, folders or PyPTO runs of the same work", "", true}},
                  ReadArguments(spec.dtype, spec.shape)});
 }
 
@@ -102,17 +108,18 @@ Arguments MergeArguments(JobSpec& spec) {
 }  // namespace
 
 std::string_view NameOf(JobKind kind) {
-  constexpr std::array<std::string_view, 6> kNames = {"verify", "passes", "diff", "cases", "sweep", "merge"};
+  constexpr std::array<std::string_view, 7> kNames = {"verify", "passes", "diff", "cases", "sweep", "merge", "repeats"};
   return kNames[static_cast<size_t>(kind)];
 }
 
 std::string_view UsualRuleOf(JobKind kind) {
+  if (kind == JobKind::kRepeats) return kRoundingRuleName;
   return kind == JobKind::kDiff ? "allclose" : kind == JobKind::kCases ? "fa-v1" : "pypto";
 }
 
 Arguments OwnArguments(JobSpec& spec) {
-  constexpr std::array kTables = {VerifyArguments, PassesArguments, DiffArguments,
-                                  CasesArguments,  SweepArguments,  MergeArguments};
+  constexpr std::array kTables = {VerifyArguments, PassesArguments, DiffArguments,   CasesArguments,
+                                  SweepArguments,  MergeArguments,  RepeatsArguments};
   return kTables[static_cast<size_t>(spec.kind)](spec);
 }
 

@@ -1,13 +1,16 @@
 #include "pipeline/job/run_job.h"
 
+#include "formats/io/directory.h"
 #include "pipeline/job/cases.h"
 #include "pipeline/job/options.h"
 #include "pipeline/job/sweep.h"
 #include "pipeline/output/case_printer.h"
 #include "pipeline/output/row_files.h"
 #include "pipeline/sources/files/files_source.h"
+#include "pipeline/sources/files/repeats_source.h"
 #include "pipeline/sources/passes/passes_source.h"
 #include "pipeline/sources/pypto/run_diff_source.h"
+#include "pipeline/sources/pypto/run_repeats_source.h"
 #include "pipeline/sources/pypto/verify_source.h"
 
 namespace dumpdiff {
@@ -26,6 +29,17 @@ std::unique_ptr<Source> DiffSourceOf(const JobSpec& spec) {
     Refuse("two PyPTO runs are paired by what each tensor is, and take neither --map nor --benchmark");
   }
   return runs;
+}
+
+std::unique_ptr<Source> RepeatsSourceOf(const JobSpec& spec) {
+  if (spec.folders.size() < 2) Refuse("repeats needs at least two executions");
+  // An execution always agrees with itself.
+  std::set<std::string> seen;
+  for (const std::string& path : spec.folders) {
+    if (!seen.insert(CanonicalPath(path)).second) Refuse("{} is named twice", path);
+  }
+  std::unique_ptr<Source> runs = MakeRunRepeatsSource(spec.folders);
+  return runs ? std::move(runs) : MakeRepeatsSource({spec.folders, spec.out, ReadOptionsOf(spec.dtype, spec.shape)});
 }
 
 }  // namespace
@@ -48,6 +62,9 @@ JobPlan PlanJob(const JobSpec& spec) {
       break;
     case JobKind::kDiff:
       plan.sources.push_back(DiffSourceOf(spec));
+      break;
+    case JobKind::kRepeats:
+      plan.sources.push_back(RepeatsSourceOf(spec));
       break;
     case JobKind::kCases:
       plan.sources = CaseSourcesOf(spec, plan.warnings);

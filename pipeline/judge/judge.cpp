@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "compare/measure.h"
+#include "compare/rules/weakness.h"
 #include "compare/symptoms/diagnose.h"
 #include "pipeline/judge/advice.h"
 #include "pipeline/judge/piece_sum.h"
@@ -27,12 +28,23 @@ void Obstruct(const Obstacle& obstacle, Judgement& judgement) {
   judgement.reason = obstacle.Reason();
 }
 
-void RequireIntact(const Tensor& tensor, Judgement& judgement) {
+void AddToReason(std::string_view words, Judgement& judgement) {
+  judgement.reason.append(judgement.reason.empty() ? "" : "; ").append(words);
+}
+
+void NoteWeakness(std::string_view weakness, Judgement& judgement) {
+  judgement.weak = !weakness.empty();
+  if (judgement.weak) AddToReason(weakness, judgement);
+}
+
+}  // namespace
+
+void Judge::RequireIntact(const Tensor& tensor, Judgement& judgement) {
   if (Status intact = tensor.CheckIntact(); !intact)
     Obstruct({ObstacleKind::kDamaged, intact.error().message}, judgement);
 }
 
-void Reject(std::string why, const Ruling& ruling, Judgement& judgement) {
+void Judge::Reject(std::string why, const Ruling& ruling, Judgement& judgement) {
   judgement.verdict = Verdict::kFail;
   judgement.reason = std::move(why);
   judgement.rule = ruling.rule.name;
@@ -40,7 +52,7 @@ void Reject(std::string why, const Ruling& ruling, Judgement& judgement) {
   judgement.waivers = ruling.waivers;
 }
 
-Judgement FromStatistics(const Ruling& ruling, const Statistics& statistics) {
+Judgement Judge::FromStatistics(const Ruling& ruling, const Statistics& statistics) {
   Judgement judgement{.verdict = Verdict::kPass,
                       .compared = true,
                       .rule = ruling.rule.name,
@@ -53,10 +65,9 @@ Judgement FromStatistics(const Ruling& ruling, const Statistics& statistics) {
   return judgement;
 }
 
-}  // namespace
-
 Decision Judge::Decide(const Pair& pair) const {
   Decision decision = pair.sum                     ? Decision{DecideSum(pair)}
+                      : !pair.executions.empty()   ? DecideRepeats(pair)
                       : pair.golden && pair.tested ? DecideTensors(pair)
                                                    : Decision{DecideObstructed(pair)};
   Judgement& judgement = decision.judgement;
@@ -108,7 +119,8 @@ Ruling Judge::RulingFor(const Pair& pair, ElementType golden, ElementType tested
   return {ResolveRule(choice, golden, tested)};
 }
 
-Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling ruling) const {
+Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling ruling,
+                        const Circumstances& circumstances) const {
   const StageClock::Scope comparing(clock_, Stage::kCompare);
   const ElementTest test = ruling.rule.test;
   Comparison comparison{std::move(ruling), Measure(golden.view, tested.view, test)};
@@ -117,7 +129,8 @@ Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling rulin
   judgement.shape = tested.view.shape;
   const StageClock::Scope explaining(clock_, Stage::kExplain);
   const Rule& rule = comparison.ruling.rule;
-  if (options_.diagnose) judgement.diagnosis = Diagnose(golden.view, tested.view, rule, comparison.statistics);
+  if (options_.diagnose)
+    judgement.diagnosis = Diagnose(golden.view, tested.view, rule, comparison.statistics, circumstances);
   if (judgement.verdict == Verdict::kFail || judgement.HasOutliers()) {
     judgement.offenders = FirstOffenders(golden.view, tested.view, rule, comparison.statistics, options_.offenders);
   }
@@ -140,7 +153,7 @@ Decision Judge::DecideTensors(const Pair& pair) const {
   } else if (manner.skips_empty && tested.view.Count() == 0) {
     Obstruct({ObstacleKind::kNoValues, "the tensor is empty"}, judgement);
   } else {
-    decision = Compare(golden, tested, std::move(ruling));
+    decision = Compare(golden, tested, std::move(ruling), manner.circumstances);
     if (manner.advises && judgement.verdict == Verdict::kFail) {
       judgement.reason += ValueAdvice(golden.view, tested.view, *decision.comparison, judgement.offenders);
     }
@@ -148,8 +161,10 @@ Decision Judge::DecideTensors(const Pair& pair) const {
   if (manner.precision && tested.view.type == ElementType::kFloat32) judgement.dtype = NameOf(*manner.precision);
   if (judgement.verdict == Verdict::kPass) judgement.reason += manner.remark_on_pass;
   if (judgement.verdict == Verdict::kFail) judgement.reason += manner.remark_on_fail;
-  if (pair.benchmark && !*pair.benchmark) {
-    judgement.reason.append(judgement.reason.empty() ? "" : "; ").append("no benchmark tensor, so judged two-way");
+  if (pair.benchmark && !*pair.benchmark) AddToReason("no benchmark tensor, so judged two-way", judgement);
+  if (options_.diagnose && judgement.verdict == Verdict::kPass && decision.comparison && !judgement.three_way) {
+    const auto& [used, statistics] = *decision.comparison;
+    NoteWeakness(WeaknessOf(used.rule, statistics, &golden.view), judgement);
   }
   return decision;
 }
@@ -162,12 +177,12 @@ Decision Judge::DecideThreeWay(const Pair& pair, const Ruling& ruling) const {
   const auto result = std::make_shared<ThreeWayResult>(
       CompareThreeWay(pair.golden->view, benchmark.view, pair.tested->view,
                       pair.manner.precision.value_or(pair.tested->view.type), pair.manner.level));
-  Decision decision = Compare(*pair.golden, *pair.tested, ruling);
+  Decision decision = Compare(*pair.golden, *pair.tested, ruling, pair.manner.circumstances);
   Judgement& judgement = decision.judgement;
   RequireIntact(benchmark, judgement);
   if (judgement.verdict == Verdict::kError) return decision;
   const bool failed = result->Status() == ThreeWayStatus::kFailed;
-  if (!failed && judgement.verdict == Verdict::kFail) {
+  if (!failed && (judgement.verdict == Verdict::kFail || IsStatistical(judgement.diagnosis.symptom))) {
     // The benchmark has the same errors, so they are no symptom.
     judgement.diagnosis = {};
     judgement.offenders.clear();
@@ -200,6 +215,7 @@ Judgement Judge::DecideUnequalShapes(const Pair& pair, const Tensor& other, cons
       fmt::format("shapes differ: the golden is {} and the {} is {}", ShapeText(pair.golden->view.shape),
                   &other == &*pair.tested ? "tested tensor" : "benchmark", ShapeText(other.view.shape));
   if (pair.manner.advises) reason += ShapeAdvice(*pair.golden, other, ruling.rule, judgement.diagnosis);
+  if (judgement.HasSymptom()) judgement.diagnosis.where = {PatchOf(Box::Whole(*judgement.shape))};
   Reject(std::move(reason), ruling, judgement);
   for (const Side* side : {&pair.tested, &pair.golden}) RequireIntact(**side, judgement);
   return judgement;
@@ -211,7 +227,9 @@ Judgement Judge::DecideSum(const Pair& pair) const {
   Judgement judgement = FromStatistics(ruling, sum.statistics);
   judgement.waivers = ruling.waivers;
   judgement.offenders = sum.offenders;
-  judgement.diagnosis = DiagnosisOfSum(sum, judgement.verdict == Verdict::kPass);
+  judgement.diagnosis = DiagnosisOfSum(sum, pair.shape.value_or(Shape()), judgement.verdict == Verdict::kPass);
+  if (options_.diagnose && judgement.verdict == Verdict::kPass)
+    NoteWeakness(WeaknessOf(ruling.rule, sum.statistics, nullptr), judgement);
   if (!sum.error.empty()) Obstruct({ObstacleKind::kDamaged, sum.error}, judgement);
   return judgement;
 }

@@ -17,6 +17,7 @@ struct JudgeOptions {
   std::shared_ptr<const Rulebook> rules;  // null without a rules file
   size_t offenders = 20;                  // listed for each wrong tensor
   bool diagnose = true;
+  bool allows_rounding = false;  // executions are judged by that, rather than by `rule`
 };
 
 struct Decision {
@@ -39,17 +40,22 @@ class Judge {
 
   // For a source that sums the pieces of a tensor.
   Ruling RulingFor(const Pair& pair, ElementType golden, ElementType tested) const;
-  Decision Compare(const Tensor& golden, const Tensor& tested, Ruling ruling) const;
+  Decision Compare(const Tensor& golden, const Tensor& tested, Ruling ruling, const Circumstances& circumstances) const;
   size_t MostOffenders() const { return options_.offenders; }
 
  private:
   Decision DecideTensors(const Pair& pair) const;
   Decision DecideThreeWay(const Pair& pair, const Ruling& ruling) const;
+  Decision DecideRepeats(const Pair& pair) const;
   Judgement DecideObstructed(const Pair& pair) const;
   Judgement DecideUnequalShapes(const Pair& pair, const Tensor& other, const Ruling& ruling) const;
   Judgement DecideSum(const Pair& pair) const;
   // Only the statistics of a tensor that is not compared.
   Judgement Describe(const Tensor& tested) const;
+
+  static Judgement FromStatistics(const Ruling& ruling, const Statistics& statistics);
+  static void Reject(std::string why, const Ruling& ruling, Judgement& judgement);
+  static void RequireIntact(const Tensor& tensor, Judgement& judgement);
 
   JudgeOptions options_;
   StageClock& clock_;

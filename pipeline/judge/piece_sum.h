@@ -12,7 +12,7 @@ PieceSum SumOfPiece(const Piece& piece, const Shape& tile_offset, const Shape& r
 void AddToSum(const PieceSum& more, size_t most_offenders, PieceSum& sum);
 
 // The diagnosis of the first wrong piece whose symptom would matter in the whole.
-Diagnosis DiagnosisOfSum(const PieceSum& sum, bool passes);
+Diagnosis DiagnosisOfSum(const PieceSum& sum, const Shape& shape, bool passes);
 
 // Moves flat indices from `box` to the tensor that it lies in.
 void PlaceOffenders(const Box& box, const Shape& raw_shape, std::vector<Offender>& offenders);

@@ -26,6 +26,7 @@ std::string FindingsText(const CompareResult& result, const Rule& rule, const Te
   if (!result.passed) text += ": " + result.reason;
   if (!result.symptom.empty()) text += "\nSymptom: " + result.symptom;
   if (!result.symptom_detail.empty()) text += ": " + result.symptom_detail;
+  if (!result.where.empty()) text += "\nWhere: " + result.where;
   if (!result.worst.empty()) text += "\nWorst elements:";
   for (const WrongElement& element : result.worst) {
     text += fmt::format("\n  {} golden {}, tested {}, error {:.6g}, tolerance {:.3g}", ShapeText(element.index),
@@ -38,7 +39,7 @@ std::string FindingsText(const CompareResult& result, const Rule& rule, const Te
 CompareResult ResultOf(const Judgement& judgement) {
   const Figures& figures = *judgement.figures;
   CompareResult result{.passed = judgement.verdict == Verdict::kPass,
-                       .reason = judgement.reason,
+                       .reason = judgement.verdict == Verdict::kPass ? "" : judgement.reason,
                        .total = figures.total,
                        .warn = figures.warn,
                        .fail = figures.fail,
@@ -51,6 +52,8 @@ CompareResult ResultOf(const Judgement& judgement) {
   result.needed_tolerance = judgement.needed_tolerance;
   result.symptom = NameOf(judgement.diagnosis.symptom);
   result.symptom_detail = judgement.diagnosis.detail;
+  result.where = judgement.WhereText();
+  result.weak = judgement.weak;
   return result;
 }
 
@@ -78,6 +81,7 @@ CompareResult v1::Compare(const Buffer& golden, const Buffer& tested, const Comp
     }
   }
   result.message = FindingsText(result, rule, golden_view, tested_view);
+  if (result.weak) result.message += "\nThis is " + decision.judgement.reason;
   if (result.needed_tolerance) result.message += "\nTolerance: " + rule.NeededToleranceText(statistics);
   return result;
 }

@@ -58,6 +58,7 @@ struct Cause {
   std::string first;
   std::string place;  // "at [16,32], loop_idx_0=1, core 5"
   std::string detail;
+  std::string where;
   NamedTask producer;  // these two only for an input that was read early
   NamedTask consumer;
   std::string command;  // that looks at it

@@ -16,7 +16,7 @@ enum class ValueState : uint8_t { kUnread, kNotCompared, kIdentical, kRight, kOu
 
 inline ValueState StateOf(const Judgement& judgement) {
   if (!judgement.compared) return ValueState::kNotCompared;
-  if (judgement.diagnosis.symptom != Symptom::kNone) return ValueState::kWrong;
+  if (judgement.HasSymptom()) return ValueState::kWrong;
   if (judgement.figures->warn > 0) return ValueState::kOutliers;
   return judgement.figures->max_abs > 0 ? ValueState::kRight : ValueState::kIdentical;
 }

@@ -44,4 +44,17 @@ std::vector<Pairing> PairByKey(std::span<const std::string_view> golden, std::sp
   return pairs;
 }
 
+std::vector<Lineup> LineUpByKey(const std::vector<std::vector<std::string_view>>& lists) {
+  std::vector<Lineup> lineups;
+  std::vector<std::string_view> keys;
+  for (size_t list = 0; list < lists.size(); ++list) {
+    for (const Pairing& pair : PairByKey(keys, lists[list])) {
+      if (!pair.tested) continue;
+      if (!pair.golden) keys.push_back(lists[list][*pair.tested]);
+      (pair.golden ? lineups[*pair.golden] : lineups.emplace_back(lists.size()))[list] = pair.tested;
+    }
+  }
+  return lineups;
+}
+
 }  // namespace dumpdiff

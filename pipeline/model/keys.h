@@ -37,4 +37,9 @@ struct Pairing {
 // The n-th golden with a key gets the n-th tested with it. First come the goldens in order, then the other tested.
 std::vector<Pairing> PairByKey(std::span<const std::string_view> golden, std::span<const std::string_view> tested);
 
+// The same for any number of lists: for each key, its position in each. Keys are in the order of their first
+// appearance.
+using Lineup = std::vector<std::optional<uint32_t>>;
+std::vector<Lineup> LineUpByKey(const std::vector<std::vector<std::string_view>>& lists);
+
 }  // namespace dumpdiff

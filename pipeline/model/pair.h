@@ -6,6 +6,7 @@
 #include <span>
 
 #include "compare/rules/rule.h"
+#include "compare/symptoms/diagnose.h"
 #include "formats/core/tensor_view.h"
 #include "pipeline/model/row.h"
 
@@ -29,7 +30,7 @@ struct PieceSum {
   struct WrongPiece {
     size_t item;
     Shape tile_offset;
-    Diagnosis diagnosis;
+    Diagnosis diagnosis;  // its place is in the whole
   };
 
   ElementType golden_type{};
@@ -57,6 +58,13 @@ struct Manner {
   bool advises = false;             // a failure names its first element, and the tolerance or shape that would pass
   std::string_view remark_on_pass;  // these two are appended to the reason
   std::string_view remark_on_fail;
+  Circumstances circumstances;
+};
+
+// One of several executions of the same work.
+struct Execution {
+  std::string_view name;
+  Side side;
 };
 
 struct Pair {
@@ -72,6 +80,7 @@ struct Pair {
   std::string_view dtype;
   std::optional<Shape> shape;
   std::optional<int64_t> uncovered;
+  std::vector<Execution> executions;  // instead of the sides, to be compared with each other
 
   // A pair with nothing to read, whose key is its name unless one is given.
   static Pair Obstructed(const std::string& name, Obstacle obstacle, const std::optional<std::string>& key = {}) {

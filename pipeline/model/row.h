@@ -75,6 +75,7 @@ struct Judgement {
   bool compared = false;                            // else only the tested side of `figures` counts
   ObstacleKind obstacle = ObstacleKind::kNoGolden;  // of a SKIP, as is `exempt`
   bool exempt = false;
+  bool weak = false;  // it passes, and so would a constant
   std::string reason;
   std::string_view dtype;  // static text
   std::optional<Shape> shape;
@@ -91,7 +92,12 @@ struct Judgement {
   int64_t first_offender = 0;
   std::shared_ptr<const ThreeWayResult> three_way;
 
-  bool IsSuspect() const { return verdict == Verdict::kPass && diagnosis.symptom != Symptom::kNone; }
+  // Executions that differ by rounding alone pass with the symptom `noise`, which does not count.
+  bool HasSymptom() const {
+    return diagnosis.symptom != Symptom::kNone && (verdict != Verdict::kPass || diagnosis.symptom != Symptom::kNoise);
+  }
+  bool IsSuspect() const { return verdict == Verdict::kPass && HasSymptom(); }
+  std::string WhereText() const { return shape ? IndexText(diagnosis.where, *shape) : ""; }
   bool IsWrong() const { return verdict == Verdict::kFail || IsSuspect(); }
   // Whether it passed with elements over the tolerance.
   bool HasOutliers() const { return verdict == Verdict::kPass && figures && figures->warn > 0; }

@@ -10,7 +10,7 @@ namespace dumpdiff {
 void Counts::Add(const Counts& other) {
   for (const auto count :
        {&Counts::pass, &Counts::fail, &Counts::skip, &Counts::error, &Counts::missing, &Counts::suspect,
-        &Counts::waived, &Counts::uncovered, &Counts::newly_failing, &Counts::exempt}) {
+        &Counts::waived, &Counts::uncovered, &Counts::newly_failing, &Counts::exempt, &Counts::weak}) {
     this->*count += other.*count;
   }
 }
@@ -24,6 +24,7 @@ void Counts::Add(const Row& row) {
   const std::array<int64_t*, 4> by_verdict = {&pass, &fail, &skip, &error};
   ++*by_verdict[static_cast<size_t>(row.verdict)];
   exempt += row.exempt ? 1 : 0;
+  weak += row.weak ? 1 : 0;
   suspect += row.IsSuspect() ? 1 : 0;
   waived += row.verdict == Verdict::kFail && !row.waived.empty() ? 1 : 0;
   uncovered += row.uncovered.value_or(0) > 0 ? 1 : 0;

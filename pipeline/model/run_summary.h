@@ -24,6 +24,7 @@ struct Counts {
   int64_t uncovered = 0;      // rows with elements that no tile covers
   int64_t newly_failing = 0;  // see RowChange
   int64_t exempt = 0;         // of the skips; see Obstacle
+  int64_t weak = 0;           // of the passes
 
   void Add(const Counts& other);
   void Add(const Row& row);

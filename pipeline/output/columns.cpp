@@ -99,6 +99,7 @@ constexpr auto kResultColumns = std::to_array<ResultColumn>({
     {"failing_share", kFloat,
      [](auto& csv, auto& row) { row.failing_share > 0 ? csv.Rounded(row.failing_share) : csv.Empty(); }},
     {"owner", kText, [](auto& csv, auto& row) { csv.Text(row.owner); }},
+    {"where", kText, [](auto& csv, auto& row) { csv.Verbatim(row.WhereText()); }},
 });
 
 }  // namespace

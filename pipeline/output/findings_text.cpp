@@ -77,7 +77,8 @@ std::string CountsText(const Counts& counts) {
   for (const std::string& phrase : PhrasesOf({{counts.suspect, "suspect"},
                                               {counts.waived, "waived"},
                                               {counts.missing, "goldens missing a dump"},
-                                              {counts.uncovered, "partly uncovered"}})) {
+                                              {counts.uncovered, "partly uncovered"},
+                                              {counts.weak, "too weak to fail"}})) {
     text += ", " + phrase;
   }
   return text;

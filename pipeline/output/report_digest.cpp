@@ -42,6 +42,7 @@ std::string PageLineOf(const Row& row) {
   add(measured ? fmt::format("{:.3g}", static_cast<double>(row.figures->max_abs)) : "");
   add(row.diagnosis.detail);
   add(row.reason);
+  add(row.WhereText());
   return line;
 }
 

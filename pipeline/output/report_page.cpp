@@ -40,6 +40,7 @@ Json PageCause(const Outcome& outcome, const Cause& cause, size_t group) {
           {"first", PageText(cause.first)},
           {"place", PageText(cause.place)},
           {"detail", PageText(cause.detail)},
+          {"where", PageText(cause.where)},
           {"command", PageText(cause.command)},
           {"waiver", PageTexts(WaiverToPaste(cause))},
           {"portrait", cause.portrait},

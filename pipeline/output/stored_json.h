@@ -37,7 +37,7 @@ auto StoredKeys(Is<Cause> auto& r) {
                   r.waived, "new_failures", r.new_failures, "run", r.run, "device", r.device, "first", r.first, "place",
                   r.place, "detail", r.detail, "portrait", r.portrait, "map", r.map, "source", r.source, "producer",
                   r.producer, "consumer", r.consumer, "worse", r.worse, "flaky", r.flaky, "failing_share",
-                  r.failing_share, "new_origins", r.new_origins, "owner", r.owner);
+                  r.failing_share, "new_origins", r.new_origins, "owner", r.owner, "where", r.where);
 }
 auto StoredKeys(Is<KernelTimeChange> auto& r) {
   return std::tie("func_hash", r.func_hash, "opcode", r.opcode, "tasks", r.tasks, "ratio", r.ratio);
@@ -52,7 +52,7 @@ auto StoredKeys(Is<Changes> auto& r) {
 auto StoredKeys(Is<Counts> auto& r) {
   return std::tie("pass", r.pass, "fail", r.fail, "skip", r.skip, "error", r.error, "missing", r.missing, "suspect",
                   r.suspect, "waived", r.waived, "uncovered", r.uncovered, "newly_failing", r.newly_failing, "exempt",
-                  r.exempt);
+                  r.exempt, "weak", r.weak);
 }
 auto StoredKeys(Is<ChosenInput> auto& r) { return std::tie("what", r.what, "path", r.path); }
 auto StoredKeys(Is<RowBrief> auto& r) { return std::tie("name", r.name, "reason", r.reason); }

@@ -12,9 +12,9 @@ namespace dumpdiff {
 namespace {
 
 Json CountsJson(const Counts& counts) {
-  return {{"pass", counts.pass},     {"fail", counts.fail},          {"skip", counts.skip},
-          {"error", counts.error},   {"missing", counts.missing},    {"suspect", counts.suspect},
-          {"waived", counts.waived}, {"uncovered", counts.uncovered}};
+  return {{"pass", counts.pass},     {"fail", counts.fail},           {"skip", counts.skip},
+          {"error", counts.error},   {"missing", counts.missing},     {"suspect", counts.suspect},
+          {"waived", counts.waived}, {"uncovered", counts.uncovered}, {"weak", counts.weak}};
 }
 
 Json TaskJson(const NamedTask& task) { return task.func_hash.empty() ? Json() : Json(task); }
@@ -42,7 +42,8 @@ Json CauseJson(const Cause& cause) {
           {"worse", cause.worse},
           {"flaky", cause.flaky},
           {"waived", cause.waived},
-          {"owner", cause.owner}};
+          {"owner", cause.owner},
+          {"where", cause.where}};
 }
 
 Json ChangesJson(const Changes& changes) {

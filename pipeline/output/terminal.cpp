@@ -37,6 +37,7 @@ void AddCause(std::string& text, const Outcome& outcome, size_t number, const Ca
   for (const std::string& trait : cause.traits) AddLine(text, "    {}", trait);
   AddLine(text, "    {}{}: {}", outcome.runs.size() > 1 ? cause.run + ", " : "",
           cause.place.empty() ? cause.first : cause.place, cause.detail);
+  if (!cause.where.empty()) AddLine(text, "    where: {}", cause.where);
   if (!close_up) {
     AddLine(text, "    {}", cause.command);
     for (const std::string& line : WaiverToPaste(cause)) AddLine(text, "      {}", line);

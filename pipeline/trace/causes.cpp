@@ -1,6 +1,7 @@
 #include "pipeline/trace/causes.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "formats/text/strings.h"
@@ -25,13 +26,28 @@ void MakeExample(const Row& row, Cause& cause) {
       row.HasOutliers() && !row.IsSuspect()
           ? fmt::format("passes with {} elements over the tolerance, but spoils its readers", row.figures->warn)
           : Printable(row.diagnosis.detail);
+  cause.where = row.WhereText();
 }
 
-std::string CauseIdOf(const Row& row) {
-  std::string id(NameOf(CauseSymptomOf(row)));
+std::string CauseIdOf(const Row& row, Symptom symptom) {
+  std::string id(NameOf(symptom));
   if (row.kernel) id += fmt::format("-{}", row.kernel->func_hash);
   if (row.role != Role::kNone && row.role != Role::kOrigin) id += fmt::format("-{}", NameOf(row.role));
   return id;
+}
+
+// Tiles with one fault may differ in what their statistics suggest, and the first iteration has no earlier one whose
+// values it could hold. So such origins of one kernel stay together.
+Symptom KindOf(const Row& row) {
+  const Symptom symptom = CauseSymptomOf(row);
+  return IsStatistical(symptom) || symptom == Symptom::kForeign ? Symptom::kUnknown : symptom;
+}
+
+// The first row with the symptom that most have. Whose values they hold says more than any statistics.
+const Row& SpokesmanOf(const std::vector<const Row*>& rows) {
+  std::map<Symptom, size_t> votes;
+  for (const Row* row : rows) votes[CauseSymptomOf(*row)] += CauseSymptomOf(*row) == Symptom::kForeign ? 4 : 1;
+  return **std::ranges::max_element(rows, {}, [&](const Row* row) { return votes[CauseSymptomOf(*row)]; });
 }
 
 Cause CauseAt(const Row& row, std::string id) {
@@ -75,31 +91,34 @@ void AddTraits(const Dataflow& flow, Tracing& tracing) {
 
 }  // namespace
 
-Tracing Trace(const Dataflow& flow, std::span<Row> rows) {
+Tracing Trace(const Dataflow& flow, std::span<Row> rows, const std::function<void()>& with_roles) {
   Tracing tracing{TraceRoles(flow)};
   std::vector<const Row*> root_rows;
   for (Row& row : rows) {
     row.role = tracing.RoleOf(row.item);
     if (row.role != Role::kNone && tracing.lineages[row.item].root == row.item) root_rows.push_back(&row);
   }
+  if (with_roles) with_roles();
   std::stable_sort(root_rows.begin(), root_rows.end(),
                    [&](const Row* a, const Row* b) { return flow.values[a->item].time < flow.values[b->item].time; });
-  std::unordered_map<std::string, size_t> numbers;  // by id
+  const auto site_of = [&](const Row& row) { return flow.sites[flow.values[row.item].site]; };
+  std::unordered_map<std::string, size_t> numbers;  // of the groups
+  std::vector<std::vector<const Row*>> groups;
   std::unordered_map<size_t, size_t> cause_of_root;
   for (const Row* row : root_rows) {
-    const std::string id = CauseIdOf(*row) + flow.sites[flow.values[row->item].site];
-    const auto [entry, added] = numbers.try_emplace(id, tracing.causes.size());
-    if (added) {
-      tracing.causes.push_back(CauseAt(*row, id));
-      tracing.roots.emplace_back();
-    }
-    tracing.roots[entry->second].push_back(row->item);
+    const auto [entry, added] = numbers.try_emplace(CauseIdOf(*row, KindOf(*row)) + site_of(*row), groups.size());
+    (added ? groups.emplace_back() : groups[entry->second]).push_back(row);
     cause_of_root[row->item] = entry->second;
+  }
+  for (const std::vector<const Row*>& group : groups) {
+    const Row& spokesman = SpokesmanOf(group);
+    tracing.causes.push_back(CauseAt(spokesman, CauseIdOf(spokesman, CauseSymptomOf(spokesman)) + site_of(spokesman)));
+    std::ranges::transform(group, std::back_inserter(tracing.roots.emplace_back()), &Row::item);
   }
   for (Row& row : rows) {
     if (row.role != Role::kNone) row.cause = tracing.causes[cause_of_root.at(tracing.lineages[row.item].root)].id;
-    if (row.role == Role::kNone && !row.informational && row.diagnosis.symptom != Symptom::kNone)
-      row.cause = CauseIdOf(row);
+    if (row.role == Role::kNone && !row.informational && row.HasSymptom())
+      row.cause = CauseIdOf(row, row.diagnosis.symptom);
   }
   AddTraits(flow, tracing);
   return tracing;

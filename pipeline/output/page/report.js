@@ -1,7 +1,7 @@
 'use strict';
 
 const ROW_TITLES = ['run', 'device', 'name', 'verdict', 'note', 'change', 'role', 'cause', 'dtype', 'shape', 'max_abs',
-                    'symptom', 'reason'];
+                    'symptom', 'reason', 'where'];
 const CAUSES_OPEN = 5;
 
 function section(title, ...content) {
@@ -39,6 +39,7 @@ function causeCard(cause, number, data) {
                        element('summary', '', element('h3', '', `${number + 1}. ${cause.headline}`), cause.counts));
   const fill = () => card.append(element('div', '', list([cause.kernel, ...cause.traits].filter(Boolean)),
     element('p', '', element('b', '', cause.detail), cause.place ? ` (${cause.place})` : ''),
+    cause.where ? element('p', 'where', `Where: ${cause.where}`) : null,
     element('p', 'faint', `${data.all_runs > 1 ? `${cause.run}: ` : ''}${cause.first}`),
     ...exampleFigures(cause), element('code', '', cause.command),
     cause.waiver.length ? element('code', 'waiver', cause.waiver.join('\n')) : null));
@@ -74,7 +75,7 @@ function picture(caption, { title, png }) {
 
 function rowTable(data) {
   const rows = [0, 1, 2, 3].flatMap((rank) => data.runs.flatMap((run) =>
-    run.rows[rank].map((line) => [data.all_runs > 1 ? run.line[0] : '', ...line.split('\t')])));
+    run.rows[rank].map((line) => [data.all_runs > 1 ? run.line[0] : '', ...line.split('\t'), ''])));
   return section('Rows',
                  leftOut(rows.length, data.all_rows, 'rows', 'Errors, origins and failures come first; results.csv.zst has all.'),
                  liveTable('rows', ROW_TITLES, rows));

@@ -101,6 +101,8 @@ class FilesSource : public Source {
       CountNote("benchmark: missing, so judged two-way");
   }
 
+  std::optional<std::vector<size_t>> KinOf(size_t item) const override { return NeighboursOf(item, 3, pairs_.size()); }
+
   Review Conclude(std::span<const Row> held) override {
     for (const auto& [note, count] : notes_)
       findings.notes.push_back(count == 1 ? note : fmt::format("{} ({} tensors)", note, count));
@@ -136,11 +138,6 @@ class FilesSource : public Source {
       return tensor && !survey.files[survey.tensors[*tensor].file].problem.empty();
     };
     return has_problem(kGoldenSide, pair.golden) || has_problem(kTestedSide, pair.tested);
-  }
-
-  static uint64_t TypicalTensorBytes(const Survey& survey) {
-    const SurveyedFile& file = survey.files[survey.tensors[survey.tensors.size() / 2].file];
-    return Directory().SizeOf(survey.PathOf(file)).value_or(0) / std::max<size_t>(file.names.size(), 1);
   }
 
   LoadedSides Load(size_t item) const {

@@ -4,6 +4,11 @@
 
 namespace dumpdiff {
 
+uint64_t TypicalTensorBytes(const Survey& survey) {
+  const SurveyedFile& file = survey.files[survey.tensors[survey.tensors.size() / 2].file];
+  return Directory().SizeOf(survey.PathOf(file)).value_or(0) / std::max<size_t>(file.names.size(), 1);
+}
+
 Result<SurveyedLoad> SurveyLoader::Load(size_t tensor) const {
   const SurveyedTensor& place = survey_.tensors[tensor];
   const SurveyedFile& file = survey_.files[place.file];

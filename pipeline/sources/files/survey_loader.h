@@ -12,6 +12,9 @@ struct SurveyedLoad {
   uint64_t bytes = 0;
 };
 
+// A guess, from one file of a survey that has tensors.
+uint64_t TypicalTensorBytes(const Survey& survey);
+
 // Loads the tensors of a survey from any thread. The last few files of many tensors stay open, so that their tables
 // of contents are not read again for each.
 class SurveyLoader {

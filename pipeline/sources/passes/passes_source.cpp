@@ -139,7 +139,10 @@ class PassesSource : public Source {
     Pair& pair = item.pairs.emplace_back(step->pairing->PairOf(operation, step->pairing->Find(operation), context->io));
     pair.labels.key = OperationKey(step->After(), step->After().operations[operation]);
     pair.manner.remark_on_fail = step->remark;
+    pair.manner.circumstances.inherited_error = UnknownInheritedError;
   }
+
+  std::optional<std::vector<size_t>> KinOf(size_t item) const override { return NeighboursOf(item, 2, places_.size()); }
 
   void Compared(Item& item, std::span<const Row> rows) override {
     const auto [step, operation] = places_[item.number];

@@ -61,6 +61,35 @@ size_t DumpListing::GroupOf(size_t item) const {
   return std::upper_bound(group_starts_.begin(), group_starts_.end(), item) - group_starts_.begin() - 1;
 }
 
+std::vector<size_t> DumpListing::OthersOfTask(size_t item) const {
+  constexpr size_t kFurthest = 2048;
+  const ListedDump& own = dumps_[item];
+  const std::string_view task = std::string_view(own.name).substr(0, own.name.find('_') + 1);
+  const auto is_of_task = [&](size_t other) {
+    return dumps_[other].parsed.seq == own.parsed.seq && dumps_[other].name.starts_with(task);
+  };
+  const size_t group = GroupOf(item);
+  // A task's inputs are dumped together, and so are its outputs. Others may come in between.
+  std::vector<size_t> others;
+  const auto gather = [&](int step, size_t room, bool crosses) {
+    bool has_crossed = !crosses;
+    for (size_t distance = 1; distance <= std::min(room, kFurthest); ++distance) {
+      const size_t other = item + step * distance;
+      const bool belongs = is_of_task(other);
+      if (has_crossed &&
+          (!belongs || (dumps_[other].parsed.operand.is_output != own.parsed.operand.is_output) != crosses))
+        return;
+      if (!belongs) continue;
+      others.push_back(other);
+      has_crossed |= dumps_[other].parsed.operand.is_output != own.parsed.operand.is_output;
+    }
+  };
+  gather(-1, item - GroupBegin(group), own.parsed.operand.is_output);
+  gather(1, GroupEnd(group) - 1 - item, !own.parsed.operand.is_output);
+  std::sort(others.begin(), others.end());
+  return others;
+}
+
 Sighting DumpListing::Sighted() const {
   Sighting sighting{.devices = std::ssize(std::set(devices_.begin(), devices_.end()))};
   for (const ListedDump& dump : dumps_) sighting.execution += ExecutionMarkOf(dump.name);

@@ -43,6 +43,9 @@ class DumpListing {
   size_t GroupBegin(size_t group) const { return group_starts_[group]; }
   size_t GroupEnd(size_t group) const { return group_starts_[group + 1]; }
 
+  // The other dumps of the same task, inputs first, if they are not too far apart among those of its call-op.
+  std::vector<size_t> OthersOfTask(size_t item) const;
+
   // The mean size of a few sampled dumps.
   uint64_t MeanFileSize() const;
   // Without the likeness.

@@ -8,7 +8,7 @@ namespace dumpdiff {
 
 // A run once all its dumps are compared. Its items are the dumps and then the merged tensors.
 struct DumpedRun {
-  RunInputs inputs;
+  const RunInputs& inputs;
   std::vector<TileRecord> records;
   std::vector<MergedTensor> merged;
 

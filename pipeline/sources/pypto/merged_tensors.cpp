@@ -102,7 +102,8 @@ Ruling MergedTensors::RulingFor(const std::string& name, const Golden& golden, c
 
 PieceSum MergedTensors::ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header,
                                      Ruling ruling) const {
-  const Decision decision = context_.judge.Compare(pair.golden, pair.tested, std::move(ruling));
+  const Decision decision =
+      context_.judge.Compare(pair.golden, pair.tested, std::move(ruling), {UnknownInheritedError});
   return SumOfPiece(piece, records_[piece.item].box.offset, InValues(*header.type, header.raw_shape),
                     decision.comparison->statistics, decision.judgement);
 }

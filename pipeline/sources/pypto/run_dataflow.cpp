@@ -18,7 +18,10 @@ std::vector<size_t> ItemsOf(const std::vector<Piece>& pieces) {
 class DeviceReplay {
  public:
   DeviceReplay(const DumpedRun& run, std::span<const TileRecord> of_device)
-      : run_(run), records_(run.records), history_(records_, of_device), absent_(*run.inputs.catalog, of_device) {
+      : run_(run),
+        records_(run.records),
+        history_(records_, of_device),
+        absent_(run.inputs.catalog ? *run.inputs.catalog : no_goldens_, of_device) {
     for (const MergedTensor& tensor : run.merged) {
       if (!tensor.is_running || tensor.state == ValueState::kNotCompared) continue;
       for (const size_t item : tensor.items) {
@@ -121,6 +124,7 @@ class DeviceReplay {
   const DumpedRun& run_;
   const std::vector<TileRecord>& records_;
   WriteHistory history_;
+  GoldenCatalog no_goldens_;
   AbsentOperands absent_;
   std::unordered_map<size_t, const MergedTensor*> sums_;  // by running output
   std::unordered_map<size_t, size_t> last_addends_;       // likewise

@@ -1,101 +1,19 @@
 #include "pipeline/sources/pypto/run_diff_source.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <map>
-#include <numeric>
 
-#include "pipeline/sources/pypto/tile_loader.h"
+#include "pipeline/sources/pypto/compared_run.h"
 
 namespace dumpdiff {
 namespace {
 
-struct ComparedRun {
-  RunLayout layout;
-  RunInputs inputs;
-  bool has_one_device = true;
-};
-
-bool HoldsOnlyDumps(const std::string& folder) {
-  bool only_dumps = true;
-  bool any = false;
-  const Status listed = Directory(folder).List([&](std::string_view name, bool is_folder) {
-    const bool belongs = is_folder ? name.starts_with("device_") : name.ends_with(kDumpExtension);
-    only_dumps = only_dumps && belongs;
-    any = any || is_folder || ParseDumpName(name);
-  });
-  return listed && only_dumps && any;
-}
-
-std::optional<ComparedRun> FindComparedRun(const std::string& path) {
-  if (!IsFolder(path)) return std::nullopt;
-  Result<RunLayout> layout = FindRunLayout({.run = path});
-  const std::string name = BaseName(CanonicalPath(path));
-  if (!layout && (name.starts_with("dump_tensor") || name.starts_with("device_") || HoldsOnlyDumps(path))) {
-    layout = FindRunLayout({.dumps = path});
-  }
-  StageClock untimed;
-  Result<DumpListing> listing = layout ? DumpListing::List(layout->dump_folders, untimed) : Forward(layout);
-  if (!listing) return std::nullopt;
-  listing->GroupByCallop(untimed);
-  ComparedRun run{std::move(*layout), {std::move(*listing)}};
-  const DumpListing& dumps = run.inputs.listing;
-  run.has_one_device = dumps.DeviceOf(0) == dumps.DeviceOf(dumps.Size() - 1);  // they are sorted by device
-  return run;
-}
-
-struct DumpIdentities {
-  std::vector<uint32_t> order;    // of the items; repeats of a key are in the order in which the program issues them
-  std::vector<std::string> keys;  // by item; empty if the header is damaged
-
-  std::vector<std::string_view> KeysInOrder() const {
-    std::vector<std::string_view> ordered;
-    for (const uint32_t item : order) ordered.emplace_back(keys[item]);
-    return ordered;
-  }
-};
-
-DumpIdentities IdentifyDumps(const DumpListing& listing, bool by_device) {
-  DumpIdentities identities{std::vector<uint32_t>(listing.Size()), std::vector<std::string>(listing.Size())};
-  std::vector<std::tuple<int64_t, uint32_t, uint64_t>> issued(listing.Size());
-  tbb::parallel_for(size_t{0}, listing.Size(), [&](size_t item) {
-    const Result<DumpHeader> header = ReadDumpHeader(listing.DirectoryOf(item), listing[item].name);
-    if (!header || !listing[item].on_pattern) return;
-    const DumpName& name = listing[item].parsed;
-    identities.keys[item] = TileKey(by_device ? listing.DeviceOf(item) : std::nullopt, *header, name.operand);
-    issued[item] = {name.seq, header->TaskWithoutFlags(), name.time_stamp};
-  });
-  std::iota(identities.order.begin(), identities.order.end(), 0);
-  std::erase_if(identities.order, [&](uint32_t item) { return identities.keys[item].empty(); });
-  // Not by time alone: cores finish in another order in each run.
-  std::stable_sort(identities.order.begin(), identities.order.end(),
-                   [&](uint32_t a, uint32_t b) { return issued[a] < issued[b]; });
-  return identities;
-}
-
-// Of a tile that `verify` cannot put in order, the stored bytes can still be compared with another run's.
-LoadedTile LoadAsStored(const RunInputs& inputs, size_t item, const IoPolicy& policy) {
-  LoadedTile tile = LoadDump(inputs, item, policy);
-  if (!tile.obstacle || tile.obstacle->kind != ObstacleKind::kPartialNz) return tile;
-  if (Result<Tensor> stored = DecodeDump(*tile.dump)) tile.tested = std::move(*stored);
-  return tile;
-}
-
 class RunDiffSource : public Source {
  public:
-  RunDiffSource(ComparedRun golden, ComparedRun tested) : golden_(std::move(golden)), tested_(std::move(tested)) {}
+  RunDiffSource(ComparedRun golden, ComparedRun tested) : runs_{std::move(golden), std::move(tested)} {}
 
   Status List() override {
-    for (const auto& [run, what] : {std::pair(&golden_, "golden"), {&tested_, "tested"}}) {
-      for (const Directory& folder : run->inputs.listing.Directories())
-        findings.inputs.push_back({what, folder.Path()});
-      if (run->layout.name == ".") continue;
-      findings.warnings.push_back(fmt::format("of the {} folder, only the run {} is compared", what, run->layout.name));
-    }
-    if (Status loaded = LoadIndexes(context->clock); !loaded) {
-      findings.warnings.push_back("tiles are compared with their padding, because " + loaded.error().message);
-    }
+    PrepareComparedRuns(runs_, std::array<std::string, 2>{"golden", "tested"}, context->clock, findings);
     return {};
   }
 
@@ -128,9 +46,12 @@ class RunDiffSource : public Source {
       if (tested.tested) pair.tested = *tested.tested;
     }
     pair.manner.advises = true;
+    pair.manner.circumstances.inherited_error = UnknownInheritedError;
     if (tile.match.golden != nullptr && tile.match.golden->IsRunning())
       pair.manner.remark_on_fail = "; an atomic output depends on the order of the tasks";
   }
+
+  std::optional<std::vector<size_t>> KinOf(size_t item) const override { return NeighboursOf(item, 3, pairs_.size()); }
 
   Review Conclude(std::span<const Row> held) override {
     findings.notes.emplace_back("Two PyPTO runs: their dumps are paired by what each tensor is");
@@ -146,26 +67,6 @@ class RunDiffSource : public Source {
   }
 
  private:
-  // An index says where a tile's valid shape ends and unrelated memory begins. One run's serves both.
-  Status LoadIndexes(StageClock& clock) {
-    std::vector<GoldenCatalog> catalogs;
-    std::vector<std::string> about_goldens;
-    for (const auto& [run, other] : {std::pair(&golden_, &tested_), {&tested_, &golden_}}) {
-      const std::string& folder = (run->layout.verify_folder.empty() ? other : run)->layout.verify_folder;
-      if (folder.empty()) return {};
-      Result<GoldenCatalog> catalog = GoldenCatalog::Load(folder, clock, about_goldens);
-      if (!catalog) return Forward(catalog);
-      catalogs.push_back(std::move(*catalog));
-      run->inputs.program->SetPath((run->layout.program.empty() ? other : run)->layout.program);
-    }
-    for (RunInputs* inputs : {&tested_.inputs, &golden_.inputs}) {
-      inputs->catalog = std::make_unique<GoldenCatalog>(std::move(catalogs.back()));
-      inputs->matcher = std::make_unique<GoldenMatcher>(*inputs->catalog, inputs->listing, *inputs->program);
-      catalogs.pop_back();
-    }
-    return {};
-  }
-
   void PairDumps() {
     const bool by_device = !golden_.has_one_device || !tested_.has_one_device;
     const DumpIdentities golden = IdentifyDumps(golden_.inputs.listing, by_device);
@@ -205,8 +106,9 @@ class RunDiffSource : public Source {
     }
   }
 
-  ComparedRun golden_;
-  ComparedRun tested_;
+  std::array<ComparedRun, 2> runs_;
+  const ComparedRun& golden_ = runs_[0];
+  const ComparedRun& tested_ = runs_[1];
   std::vector<Pairing> pairs_;  // of items of the listings
 };
 

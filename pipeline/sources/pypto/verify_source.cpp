@@ -8,6 +8,7 @@
 #include "pipeline/sources/pypto/dumped_run.h"
 #include "pipeline/sources/pypto/other_compilation.h"
 #include "pipeline/sources/pypto/run_dataflow.h"
+#include "pipeline/sources/pypto/tile_kin.h"
 #include "pipeline/sources/pypto/tile_loader.h"
 
 namespace dumpdiff {
@@ -59,6 +60,7 @@ class VerifySource : public Source {
     if (inputs_.catalog)
       inputs_.matcher = std::make_unique<GoldenMatcher>(*inputs_.catalog, inputs_.listing, *inputs_.program);
     run_.records.resize(inputs_.listing.Size());
+    input_errors_.emplace(inputs_, context->io);
     merger_.emplace(inputs_, run_.records, *context);
     if (observer_ != nullptr) observer_->Prepared(inputs_);
     return {inputs_.listing.Size(), 2 * inputs_.listing.MeanFileSize()};
@@ -77,6 +79,9 @@ class VerifySource : public Source {
     pair.golden = tile.golden ? Side(*tile.golden) : tl::unexpected(*tile.obstacle);
     if (tile.golden) pair.uncovered = tile.golden_left_over;
     if (tile.tested) pair.tested = *tile.tested;
+    pair.manner.circumstances.inherited_error = [this, number = item.number] {
+      return inputs_.listing[number].parsed.operand.is_output ? input_errors_->Before(number) : UnknownInheritedError();
+    };
     if (const Golden* golden = tile.match.golden; golden != nullptr && golden->is_output)
       pair.labels.kernel->opcode = golden->opcode;
   }
@@ -99,6 +104,7 @@ class VerifySource : public Source {
     const Comparison* comparison = row.compared ? &*item.comparisons.front() : nullptr;
     const DumpName& name = inputs_.listing[item.number].parsed;
     item.bytes_read = tile.bytes_read;
+    input_errors_->Note(item.number, row);
     if (tile.dump) run_.records[item.number] = RecordOf(tile, name, row, layouts_);
     if (tile.tested && name.operand.is_output && !tile.match.IsUntouched())
       item.bytes_read += merger_->Offer(tile, comparison, row);
@@ -139,6 +145,10 @@ class VerifySource : public Source {
     WarnOfEarlierPasses();
     inputs_.program->NoteUse("program", kLossOfProgram, findings);
     inputs_.task_graph->NoteUse("tasks", "task dependencies are not known, because their file is broken", findings);
+  }
+
+  std::optional<std::vector<size_t>> KinOf(size_t item) const override {
+    return KinOfTile(inputs_.listing, run_.records, item);
   }
 
   // A merged tensor is never built, so this reloads its first wrong tile.
@@ -192,10 +202,11 @@ class VerifySource : public Source {
 
   RunLayout layout_;
   VerifyObserver* observer_;
-  DumpedRun run_;
-  RunInputs& inputs_ = run_.inputs;
+  RunInputs inputs_;
+  DumpedRun run_{inputs_};
   std::optional<Profile> profile_;
   RawLayouts layouts_;
+  std::optional<InputErrors> input_errors_;
   std::optional<MergedTensors> merger_;
   bool has_own_goldens_ = false;
   std::optional<CauseSources> sources_;  // only if something is wrong

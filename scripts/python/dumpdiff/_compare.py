@@ -35,6 +35,8 @@ class Comparison:
     needed_tolerance: float | None
     worst: tuple[WrongElement, ...]
     message: str
+    where: str = ""
+    weak: bool = False  # it passed, and so would all zeros or the golden's mean everywhere
 
     def __bool__(self) -> bool:
         return self.passed

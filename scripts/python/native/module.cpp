@@ -55,7 +55,8 @@ py::dict CompareArrays(const Elements& golden, const Elements& tested, const Com
                   "symptom_detail"_a = result.symptom_detail, "total"_a = result.total, "warn"_a = result.warn,
                   "fail"_a = result.fail, "nonfinite"_a = result.nonfinite, "max_abs"_a = result.max_abs,
                   "mae"_a = result.mae, "mre"_a = result.mre, "rmse"_a = result.rmse, "cosine"_a = result.cosine,
-                  "needed_tolerance"_a = result.needed_tolerance, "worst"_a = worst, "message"_a = result.message);
+                  "needed_tolerance"_a = result.needed_tolerance, "worst"_a = worst, "message"_a = result.message,
+                  "where"_a = result.where, "weak"_a = result.weak);
 }
 
 py::list LoadArrays(const std::string& path, const std::optional<std::string>& name,

@@ -83,7 +83,7 @@ TEST(Judge, ASumOfPiecesIsJudgedLikeTheWholeTensor) {
   for (const int64_t start : {128, 0}) {
     const Box box{{start}, {128}};
     const Decision piece = judge.Compare(whole.golden->Slice(box), whole.tested->Slice(box),
-                                         judge.RulingFor(whole, sum.golden_type, sum.tested_type));
+                                         judge.RulingFor(whole, sum.golden_type, sum.tested_type), {});
     AddToSum(SumOfPiece({0, box}, box.offset, {256}, piece.comparison->statistics, piece.judgement), 20, sum);
   }
   const Judgement summed = judge.Decide({.sum = std::make_shared<PieceSum>(sum)}).judgement;

@@ -88,11 +88,14 @@ struct CompareResult {
   std::optional<double> needed_tolerance;
   std::vector<WrongElement> worst;
   std::string message;  // the findings in a few lines, for a person
+  std::string where;
+  bool weak = false;  // it passed, and so would all zeros or the golden's mean everywhere
 };
 
 // Uses all cores for large tensors, and may be called from many threads. Different shapes fail the comparison.
 // Throws std::invalid_argument for an unknown type or rule, or an impossible shape or tolerance.
-CompareResult Compare(const Buffer& golden, const Buffer& tested, const CompareOptions& options = {});
+[[gnu::abi_tag("where")]] CompareResult Compare(const Buffer& golden, const Buffer& tested,
+                                                const CompareOptions& options = {});
 
 // Saves named tensors for each execution of a program, as execution_0.safetensors, execution_1.safetensors and so on.
 // Its functions may be called from many threads.

@@ -1,0 +1,105 @@
+#include "compare/symptoms/wrong_mask.h"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <bit>
+#include <numeric>
+
+#include "compare/value_walk.h"
+
+namespace dumpdiff {
+namespace {
+
+constexpr int64_t kPagesInTask = 128;
+
+// Beyond 2^53, two integers that differ can be the same double.
+void MarkHugeIntegers(const ValueBlock& block, const ErrorLimit& limit, uint64_t* marks) {
+  for (size_t i = 0; i < block.golden.size(); ++i) {
+    if (std::abs(block.golden[i]) < 0x1p53) continue;
+    marks[i / 64] |= uint64_t{block.stored.Difference(i) > limit.At(std::abs(block.golden[i]))} << i % 64;
+  }
+}
+
+}  // namespace
+
+WrongMask::WrongMask(const TensorView& golden, const TensorView& tested, const ErrorLimit& limit)
+    : size_(golden.Count()), pages_((size_ + kPageElements - 1) / kPageElements), before_(pages_.size() + 1) {
+  const int64_t pages = std::ssize(pages_);
+  if (pages <= kPagesInTask) {
+    MarkPages(golden, tested, limit, 0, pages);
+  } else {
+    // The loop is isolated, so that a thread that waits for it does not open further pairs.
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(int64_t{0}, pages, kPagesInTask, [&](int64_t first) {
+        MarkPages(golden, tested, limit, first, std::min(first + kPagesInTask, pages));
+      });
+    });
+  }
+  std::partial_sum(before_.begin(), before_.end(), before_.begin());
+}
+
+void WrongMask::MarkPages(const TensorView& golden, const TensorView& tested, const ErrorLimit& limit, int64_t first,
+                          int64_t last) {
+  Page page{};
+  const std::array<FlatRange, 1> range = {{{first * kPageElements, std::min(last * kPageElements, size_)}}};
+  WalkAlignedValues(golden, tested, range, [&](const ValueBlock& block) {
+    uint64_t* marks = &page[block.first % kPageElements / 64];
+    MarkErrors(block.golden, block.tested, limit, marks);
+    if (block.stored.Has64BitIntegers()) MarkHugeIntegers(block, limit, marks);
+    const int64_t end = block.first + std::ssize(block.golden);
+    if (end % kPageElements != 0 && end != size_) return true;
+    const int64_t number = block.first / kPageElements;
+    int64_t& wrong = before_[number + 1];
+    for (const uint64_t word : page) wrong += Ones(word);
+    if (wrong > 0 && wrong < kPageElements) pages_[number] = std::make_unique<Page>(page);
+    page = {};
+    return true;
+  });
+}
+
+int64_t WrongMask::CountInLong(int64_t begin, int64_t end) const {
+  int64_t count = 0;
+  while (begin < end) {
+    const int64_t pages = begin % kPageElements == 0 ? (end - begin) / kPageElements : 0;
+    const int64_t length = pages > 0 ? pages * kPageElements : std::min(64 - begin % 64, end - begin);
+    const int64_t page = begin / kPageElements;
+    count += pages > 0 ? before_[page + pages] - before_[page] : Ones(Bits(begin, length));
+    begin += length;
+  }
+  return count;
+}
+
+int64_t WrongMask::Next(int64_t index) const {
+  while (index < size_) {
+    const int64_t page = index / kPageElements;
+    const uint64_t bits = Word(index / 64) >> index % 64;
+    if (bits != 0) return index + std::countr_zero(bits);
+    index = before_[page + 1] == before_[page] ? (page + 1) * kPageElements : index - index % 64 + 64;
+  }
+  return -1;
+}
+
+std::vector<int64_t> WrongMask::Spread(int64_t most) const {
+  const int64_t taken = std::min(most, Count());
+  std::vector<int64_t> indices(taken);
+  int64_t word = 0;
+  int64_t before_word = 0;
+  for (int64_t i = 0; i < taken; ++i) {
+    const int64_t first = Count() * i / taken;
+    const int64_t rank =
+        first + static_cast<int64_t>(Jitter(i) * static_cast<double>(Count() * (i + 1) / taken - first));
+    if (rank >= before_[word / kPageWords + 1]) {
+      const int64_t page = std::upper_bound(before_.begin(), before_.end(), rank) - before_.begin() - 1;
+      word = page * kPageWords;
+      before_word = before_[page];
+    }
+    while (before_word + Ones(Word(word)) <= rank) before_word += Ones(Word(word++));
+    uint64_t bits = Word(word);
+    for (int64_t skipped = before_word; skipped < rank; ++skipped) bits &= bits - 1;
+    indices[i] = word * 64 + std::countr_zero(bits);
+  }
+  return indices;
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,170 @@
+#include "pipeline/engine/kin_search.h"
+
+#include <tbb/parallel_for.h>
+
+#include <numeric>
+
+#include "compare/symptoms/kin.h"
+#include "compare/symptoms/locate.h"
+
+namespace dumpdiff {
+namespace {
+
+// A kernel whose first origins hold no part of another tensor is not worth reading the kin of all its others.
+constexpr size_t kOriginsTriedFirst = 32;
+
+bool MayBeForeign(const Row& row) {
+  using enum Symptom;
+  const Symptom symptom = row.diagnosis.symptom;
+  return IsStatistical(symptom) || symptom == kScaled || symptom == kOffset || symptom == kAffine ||
+         symptom == kScaledByAxis || symptom == kOffsetByAxis;
+}
+
+bool MayBeTied(const Row& row) {
+  const std::optional<ElementType> type = ParseElementType(row.dtype);
+  return row.verdict == Verdict::kFail && type && !IsFloat(*type) && BytesOf(*type) >= 2;
+}
+
+bool IsOneTask(const Labels& a, const Labels& b) {
+  return a.task && b.task && a.device == b.device &&
+         std::tie(a.task->callop, a.task->task, a.task->seq) == std::tie(b.task->callop, b.task->task, b.task->seq);
+}
+
+bool IsOwnInput(const Labels& other, const Labels& row) {
+  if (row.task)
+    return IsOneTask(other, row) && row.task->operand.starts_with("output") && other.task->operand.starts_with("input");
+  const size_t end = row.name.rfind(".output");
+  return end != std::string::npos && other.name.starts_with(row.name.substr(0, end) + ".input");
+}
+
+std::string KinWords(const Labels& other, const Labels& row) {
+  if (IsOwnInput(other, row))
+    return "its own " + (other.task ? other.task->operand : "input " + other.name) +
+           ", as if the operation had been skipped";
+  if (!other.task || !row.task || other.device != row.device || other.task->callop != row.task->callop ||
+      other.task->operand != row.task->operand)
+    return other.name;
+  const TaskLabels& task = *other.task;
+  const std::string when = task.loops.empty() ? fmt::format("task {}", task.task) : task.loops;
+  if (task.offset == row.task->offset) return fmt::format("the same tile in another iteration, {}", when);
+  return fmt::format("its tile at {}{}", ShapeText(task.offset), task.loops == row.task->loops ? "" : ", " + when);
+}
+
+void NameForeign(const Labels& other, const TensorView& tested, Row& row) {
+  Diagnosis& diagnosis = row.diagnosis;
+  const std::string before =
+      IsPattern(diagnosis.symptom) ? ", and so " + diagnosis.detail.substr(0, diagnosis.detail.find(';')) : "";
+  diagnosis.symptom = Symptom::kForeign;
+  diagnosis.detail = fmt::format("the values of {}{}; {}", KinWords(other, row), before,
+                                 LocationWords({diagnosis.where}, tested.shape, tested.type, ""));
+}
+
+bool NoteTies(const Pair& values, const TensorPair& indices, Row& row) {
+  const TensorView& view = values.tested->view;
+  const bool is_sibling =
+      !row.task || (IsOneTask(values.labels, row) && values.labels.task->operand.starts_with("output"));
+  if (!is_sibling || view.shape != indices.golden.view.shape) return false;
+  const Ties ties = TiesAmong(view, indices.golden.view, indices.tested.view);
+  if (ties.tied == 0 || ties.tied + ties.last < ties.differing) return false;
+  const std::string words =
+      fmt::format("the indices differ only where {}, which passes, has ties{}, so either order may be right",
+                  row.task ? values.labels.task->operand : values.labels.name, ties.last > 0 ? " or ends" : "");
+  row.diagnosis.detail = words + "; " + row.diagnosis.detail;
+  return true;
+}
+
+}  // namespace
+
+KinSearch::Sums KinSearch::SumsOf(const SideTotals& values, int64_t count) {
+  if (values.finite == 0) return {count};
+  return {count, static_cast<float>(values.abs_sum), static_cast<float>(values.sum), static_cast<float>(values.max)};
+}
+
+void KinSearch::Note(const Row& row) {
+  if (!row.compared || row.item >= sums_.size()) return;
+  sums_[row.item] = SumsOf(row.figures->golden, row.figures->total);
+  sums_[row.item].passes = !row.IsWrong();
+}
+
+// The likeliest few, nearest first.
+std::vector<size_t> KinSearch::ItemsWithSumsOf(const Row& row) const {
+  constexpr ptrdiff_t kMostWeighed = 512;
+  constexpr size_t kMostReturned = 3;
+  const Sums own = SumsOf(row.figures->tested, row.figures->total);
+  // Rounding errors cancel in a sum. Either side may be the narrower type.
+  const float step = 0x1p-7F;
+  const float doubt = own.abs_sum * (4 * step / std::sqrt(static_cast<float>(own.count)) + 1e-3F);
+  const auto key = [&](uint32_t item) { return std::pair(sums_[item].count, sums_[item].abs_sum); };
+  const auto middle = std::ranges::lower_bound(sorted_, std::pair(own.count, own.abs_sum), {}, key);
+  std::vector<std::tuple<float, size_t, size_t>> found;
+  for (auto each = middle - std::min(kMostWeighed, middle - sorted_.begin());
+       each != sorted_.end() && each < middle + kMostWeighed; ++each) {
+    const Sums& other = sums_[*each];
+    const float apart = std::abs(other.abs_sum - own.abs_sum) + std::abs(other.sum - own.sum);
+    const float tops_apart = std::abs(other.largest - own.largest);
+    if (*each == row.item || other.count != own.count ||
+        !(apart <= doubt && tops_apart <= 2 * step * std::abs(own.largest)))
+      continue;
+    found.emplace_back(apart / doubt + tops_apart / (step * std::abs(own.largest) + 1e-30F),
+                       std::max<size_t>(*each, row.item) - std::min<size_t>(*each, row.item), *each);
+  }
+  std::sort(found.begin(), found.end());
+  std::vector<size_t> items;
+  for (size_t i = 0; i < std::min(found.size(), kMostReturned); ++i) items.push_back(std::get<2>(found[i]));
+  return items;
+}
+
+void KinSearch::Reconsider(Source& source, Row& row, bool looks_for_parts) const {
+  const bool may_be_foreign = MayBeForeign(row) && row.role != Role::kInherited;
+  const bool is_partial = 10 * VolumeOf(row.diagnosis.where) < 9 * row.figures->total;
+  const bool may_be_tied = MayBeTied(row);
+  std::vector<size_t> items = may_be_foreign ? ItemsWithSumsOf(row) : std::vector<size_t>();
+  // The task's own input comes before a tensor elsewhere with the same values.
+  const bool needs_kin = may_be_tied || !items.empty() || (may_be_foreign && is_partial && looks_for_parts);
+  if (!needs_kin) return;
+  std::vector<size_t> kin = source.KinOf(row.item).value_or(std::vector<size_t>());
+  std::erase_if(kin, [&](size_t item) {
+    const bool is_copy = !items.empty() && sums_[item].abs_sum == sums_[items.front()].abs_sum;
+    return sums_[item].count != row.figures->total || !(is_partial || may_be_tied || is_copy);
+  });
+  items.insert(items.begin(), kin.begin(), kin.end());
+  const std::optional<TensorPair> own = items.empty() ? std::nullopt : source.Reload(row);
+  if (!own || own->golden.view.shape != row.shape || own->tested.view.shape != row.shape) return;
+  for (const size_t item : items) {
+    const std::optional<Pair> other = source.PairAgain(item);
+    if (!other || other->golden->view.Count() != row.figures->total ||
+        other->tested->view.shape != other->golden->view.shape)
+      continue;
+    if (may_be_tied && sums_[item].passes && NoteTies(*other, *own, row)) return;
+    // Test data often has tiles that are multiples of each other, so only an input outranks a factor or an offset.
+    if (!may_be_foreign || (IsPattern(row.diagnosis.symptom) && !IsOwnInput(other->labels, row))) continue;
+    if (!HoldsValuesOf(other->golden->view, own->golden.view, own->tested.view, row.diagnosis.where)) continue;
+    return NameForeign(other->labels, own->tested.view, row);
+  }
+}
+
+void KinSearch::Reconsider(Source& source, std::span<Row> rows) {
+  std::vector<Row*> first;
+  std::vector<Row*> later;
+  std::map<std::pair<uint64_t, Symptom>, size_t> of_kernel;
+  for (Row& row : rows) {
+    if (row.item >= sums_.size() || !row.compared || !row.HasSymptom() || row.informational) continue;
+    if (!MayBeTied(row) && (row.role == Role::kInherited || !MayBeForeign(row))) continue;
+    const bool is_late = row.kernel && ++of_kernel[{row.kernel->func_hash, row.diagnosis.symptom}] > kOriginsTriedFirst;
+    (is_late ? later : first).push_back(&row);
+  }
+  if (first.empty() || !source.KinOf(first.front()->item)) return;
+  sorted_.resize(sums_.size());
+  std::iota(sorted_.begin(), sorted_.end(), 0);
+  std::ranges::sort(sorted_, {},
+                    [&](uint32_t item) { return std::tuple(sums_[item].count, sums_[item].abs_sum, item); });
+  tbb::parallel_for(size_t{0}, first.size(), [&](size_t i) { Reconsider(source, *first[i], true); });
+  std::set<uint64_t> promising;
+  for (const Row* row : first) {
+    if (row->kernel && row->diagnosis.symptom == Symptom::kForeign) promising.insert(row->kernel->func_hash);
+  }
+  tbb::parallel_for(size_t{0}, later.size(),
+                    [&](size_t i) { Reconsider(source, *later[i], promising.contains(later[i]->kernel->func_hash)); });
+}
+
+}  // namespace dumpdiff
