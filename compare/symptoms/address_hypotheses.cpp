@@ -70,17 +70,43 @@ struct Pitch {
   }
 };
 
+bool EnterPitch(const Pitch& pitch, Misplacements& search) {
+  return pitch.pitch != pitch.length &&
+         search.Try(Symptom::kWrongStride, pitch, static_cast<double>(pitch.period), [&] {
+           return fmt::format("rows of {} elements were {} {} apart", pitch.length,
+                              pitch.in_storing ? "stored" : "read", pitch.pitch);
+         });
+}
+
 bool TryPitch(Pitch pitch, int64_t index, int64_t source, Misplacements& search) {
   const int64_t dense = (pitch.in_storing ? source : index) % pitch.period;
   const int64_t row = dense / pitch.length;
   const int64_t row_begin = (pitch.in_storing ? index : source) % pitch.period - dense % pitch.length;
   if (row == 0 || row_begin <= 0 || row_begin % row != 0) return false;
   pitch.pitch = row_begin / row;
-  return pitch.pitch != pitch.length &&
-         search.Try(Symptom::kWrongStride, pitch, static_cast<double>(pitch.period), [&] {
-           return fmt::format("rows of {} elements were {} {} apart", pitch.length,
-                              pitch.in_storing ? "stored" : "read", pitch.pitch);
-         });
+  return EnterPitch(pitch, search);
+}
+
+// Every anchor may lie in the padding, so the second row is also sought right after the first.
+bool TryPaddedRows(Misplacements& search) {
+  constexpr int64_t kMostPadding = 128;
+  const Evidence& evidence = search.evidence;
+  const int64_t length = evidence.golden.shape.back();
+  const int64_t count = evidence.golden.Count();
+  const ElementReader tested_at(evidence.tested);
+  const auto holds_row = [&](int64_t index, int64_t source) {
+    for (int64_t i = 0; i < std::min<int64_t>(length, 8); ++i) {
+      if (!evidence.Accounts(search.golden_at(source + i),
+                             {index + i, search.golden_at(index + i), tested_at(index + i)}))
+        return false;
+    }
+    return true;
+  };
+  if (length == 1 || !holds_row(0, 0)) return false;
+  for (int64_t pitch = length + 1; pitch <= std::min(length + kMostPadding, count - length); ++pitch) {
+    if (holds_row(pitch, length) && EnterPitch({length, pitch, count, true}, search)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -137,7 +163,7 @@ bool TryWrongStrides(Misplacements& search, std::span<const Sighted> sightings) 
       if (shape[axis] * strides[axis] == count) break;
     }
   }
-  return false;
+  return TryPaddedRows(search);
 }
 
 }  // namespace dumpdiff

@@ -52,7 +52,7 @@ struct LineSums {
   double golden_squares = 0;
   double products = 0;  // of golden and error
   double error_squares = 0;
-  bool has_wrong = false;
+  int64_t wrong = 0;
 
   void Add(const Probe& element, const Evidence& evidence) {
     if (!std::isfinite(element.Error())) return;
@@ -64,7 +64,7 @@ struct LineSums {
     golden_squares += weight * golden * golden;
     products += weight * golden * error;
     error_squares += weight * error * error;
-    has_wrong |= element.wrong;
+    wrong += element.wrong ? 1 : 0;
   }
   double Factor() const { return golden_squares > 0 ? 1 + products / golden_squares : 1; }
   double Offset() const { return weights > 0 ? errors / weights : 0; }
@@ -94,20 +94,27 @@ LineSums SumLineOf(const Probe& anchor, const Grouping& grouping, const Evidence
   return sums;
 }
 
+// The range of sorted parameters without the few lines at its ends that a region takes in at its edge, or as strays.
+std::pair<double, double> BulkOf(std::span<const std::pair<double, int64_t>> fits) {
+  int64_t wrong = 0;
+  for (const auto& [parameter, count] : fits) wrong += count;
+  const auto past_strays = [wrong](auto fit) {
+    for (int64_t passed = fit->second; 32 * passed <= wrong; passed += fit->second) ++fit;
+    return fit->first;
+  };
+  return {past_strays(fits.begin()), past_strays(fits.rbegin())};
+}
+
 void TryLines(const Grouping& grouping, const Lines& lines, bool by_factor, const Evidence& evidence,
               Contest& contest) {
   const double unit = evidence.moments.unit;
   const auto parameter = [&](const LineSums& sums) { return by_factor ? sums.Factor() : sums.Offset() * unit; };
-  double low = HUGE_VAL;
-  double high = -HUGE_VAL;
-  int64_t fitted = 0;
+  std::vector<std::pair<double, int64_t>> fits;
   for (const auto& [line, sums] : lines) {
-    if (!sums.has_wrong) continue;
-    ++fitted;
-    low = std::min(low, parameter(sums));
-    high = std::max(high, parameter(sums));
+    if (sums.wrong > 0) fits.emplace_back(parameter(sums), sums.wrong);
   }
-  if (fitted < 2 || low == high) return;
+  std::ranges::sort(fits);
+  if (fits.size() < 2 || fits.front().first == fits.back().first) return;
   const auto predict = [&](const Probe& element) {
     const auto line = lines.find(grouping.LineOf(element.index));
     if (line == lines.end()) return element.tested;  // a probe whose line was not sampled
@@ -117,11 +124,17 @@ void TryLines(const Grouping& grouping, const Lines& lines, bool by_factor, cons
   const double spread = by_factor ? evidence.moments.TestedVariance() : evidence.moments.golden_variance;
   const std::string lines_words = LineWords(grouping, evidence.golden.shape.size());
   Hypothesis idea{by_factor ? Symptom::kScaledByAxis : Symptom::kOffsetByAxis,
-                  fmt::format("{} for each {}, from {:.4g} to {:.4g}", by_factor ? "a factor" : "an offset", lines_words, low, high),
-                  predict, fitted, false, unit * std::sqrt(spread)};
+                  fmt::format("{} for each {}, from {:.4g} to {:.4g}", by_factor ? "a factor" : "an offset",
+                              lines_words, fits.front().first, fits.back().first),
+                  predict,
+                  std::ssize(fits),
+                  false,
+                  unit * std::sqrt(spread)};
   // Parameters that hardly differ beside their effect have one cause.
+  const auto [low, high] = BulkOf(fits);
   const double middle = (low + high) / 2;
-  if (high - low < kNearlyEqual * std::abs(by_factor ? middle - 1 : middle) && high - low < kNearlyEqual * std::abs(middle)) {
+  if (high - low < kNearlyEqual * std::abs(by_factor ? middle - 1 : middle) &&
+      high - low < kNearlyEqual * std::abs(middle)) {
     idea.symptom = by_factor ? Symptom::kScaled : Symptom::kOffset;
     idea.words = fmt::format("{} about {:.3g}, with {}", by_factor ? "scaled by" : "an offset of", middle, idea.words);
   }

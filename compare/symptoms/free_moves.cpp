@@ -76,9 +76,11 @@ bool KeepsTheSums(const Evidence& evidence) {
   const Wide by_chance = std::sqrt(totals.squared_error_sum);
   const Wide by_rounding =
       4 * evidence.scale.Epsilon() * std::sqrt(totals.golden_squares) + 1e-6 * totals.golden.abs_sum;
-  const Wide allowed = by_chance / 8 + by_rounding;
-  return std::abs(totals.tested.sum - totals.golden.sum) <= allowed &&
-         std::abs(totals.tested.abs_sum - totals.golden.abs_sum) <= allowed;
+  // A factor that was rounded moves every value the same way.
+  const auto is_kept = [&](Wide golden, Wide tested) {
+    return std::abs(tested - golden) <= by_chance / 8 + by_rounding + evidence.scale.Epsilon() / 2 * std::abs(golden);
+  };
+  return is_kept(totals.golden.sum, totals.tested.sum) && is_kept(totals.golden.abs_sum, totals.tested.abs_sum);
 }
 
 std::string ExampleWords(int64_t index, int64_t source, const Shape& shape) {

@@ -8,7 +8,7 @@ namespace {
 
 // Enough digits to tell the factor from 1.
 std::string FactorText(double factor) {
-  const int digits = static_cast<int>(std::clamp(3 - std::log10(std::abs(factor - 1) + 1e-30), 4.0, 15.0));
+  const int digits = static_cast<int>(std::fmin(std::fmax(3 - std::log10(std::abs(factor - 1)), 4), 15));
   return fmt::format("{:.{}g}", factor, digits);
 }
 

@@ -56,6 +56,13 @@ std::optional<Diagnosis> AsSparse(const Evidence& evidence) {
   if (16 * other_squares * static_cast<double>(evidence.probes.size()) > wrong_squares * others * 0.1)
     return std::nullopt;
   const auto all = [&](auto test) { return std::ranges::all_of(evidence.probes, test); };
+  // Where a few values dwarf the others, an error that is a share of each value shows in those alone.
+  const auto is_blurred = [&](const Probe& element) {
+    return !element.wrong && std::abs(element.Error()) > evidence.scale.LoudestNoise() * std::abs(element.golden);
+  };
+  if (2 * static_cast<double>(std::ranges::count_if(evidence.Even(), is_blurred)) > others &&
+      all([](const Probe& probe) { return std::abs(probe.Error()) < 0.3 * std::abs(probe.golden); }))
+    return std::nullopt;
   const bool zeros = all([](const Probe& probe) { return probe.tested == 0; });
   const bool signs = all([&](const Probe& probe) { return evidence.Accounts(-probe.golden, probe); });
   return Diagnosis{Symptom::kSparse, fmt::format("{} scattered element{} of {} {}", wrong, wrong == 1 ? "" : "s", total,

@@ -179,13 +179,16 @@ std::optional<Diagnosis> AsTruncated(const Evidence& evidence, bool passes) {
   if (is_even ? share < 0.2 || share > 0.55 + 2 / std::sqrt(elements.size()) : is_float) return std::nullopt;
   const bool inward = directions.inward >= directions.downward;
   const bool could_be_factor = is_float && 10 * directions.inward >= 9 * directions.differing;
-  if (could_be_factor && OddsAgainstRoundedFactor(elements, share) < (passes ? 7 : -1)) return std::nullopt;
+  if (could_be_factor && OddsAgainstRoundedFactor(elements, share) < (passes || share < 0.4 ? 7 : 0))
+    return std::nullopt;
   return Diagnosis{Symptom::kTruncated, fmt::format("{:.0f}% of the elements are one step of {} {}", 100 * share,
                                                     NameOf(type), inward ? "nearer to zero" : "lower")};
 }
 
 std::optional<Diagnosis> AsFlushed(const Evidence& evidence, bool passes) {
-  const int64_t least = passes ? 6 : 2;
+  // Noise also turns a tiny value into zero now and then.
+  const bool only_zeros = std::ranges::all_of(evidence.probes, [](const Probe& probe) { return probe.tested == 0; });
+  const int64_t least = passes || !only_zeros ? 6 : 2;
   const ErrorScale& scale = evidence.scale;
   if (!IsFloat(scale.CoarserType()) || !HasExtraZeros(evidence.statistics, least)) return std::nullopt;
   for (const ElementType type : {scale.CoarserType(), ElementType::kFloat16}) {

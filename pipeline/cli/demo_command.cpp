@@ -32,7 +32,8 @@ int RunDemo(DemoArguments arguments) {
   const int64_t last = options.size.steps - 1;
   if (arguments.faults.empty() && !arguments.clean) {
     arguments.faults = {fmt::format("scaled:matmul0:{}:1", last / 3), fmt::format("nonfinite:gelu0:{}:0", last),
-                        fmt::format("zero_tail:add0::{}", (options.size.columns - 1) / options.size.tile)};
+                        fmt::format("zero_tail:add0::{}", (options.size.columns - 1) / options.size.tile),
+                        fmt::format("repeated:scale0:{}:2", 2 * last / 3)};
   }
   for (const std::string& text : arguments.faults) options.faults.push_back(OrRefuse(ParsePlantedFault(text)));
   RefuseFolderInUse(arguments.folder);
@@ -55,7 +56,7 @@ Command DemoCommand() {
       {{"DIR", &state->folder, "A new or empty folder", "", true},
        {"--size", &state->size, "From 0.4 MB (tiny) to 1.7 GB (nightly)", "NAME", false, sizes},
        {"--steps", &state->steps, "Loop iterations, instead of the size's", "N", false, {}, {{1, 1e6}}},
-       {"--fault", &state->faults, "Plant this instead of the usual three; may be repeated",
+       {"--fault", &state->faults, "Plant this instead of the usual four; may be repeated",
         "KIND:STAGE[:STEPS[:TILES]]"},
        {"--clean", &state->clean, "Plant no fault"},
        {"--quirks", &state->options.quirks,

@@ -139,6 +139,7 @@ void KinSearch::Reconsider(Source& source, Row& row, bool looks_for_parts) const
     // Test data often has tiles that are multiples of each other, so only an input outranks a factor or an offset.
     if (!may_be_foreign || (IsPattern(row.diagnosis.symptom) && !IsOwnInput(other->labels, row))) continue;
     if (!HoldsValuesOf(other->golden->view, own->golden.view, own->tested.view, row.diagnosis.where)) continue;
+    row.foreign_item = item;
     return NameForeign(other->labels, own->tested.view, row);
   }
 }

@@ -98,6 +98,8 @@ struct Tracing {
   std::vector<Lineage> lineages;           // by value
   std::vector<Cause> causes;               // earliest first
   std::vector<std::vector<size_t>> roots;  // of each cause, earliest first
+  // Of each cause, the root that its symptom was read from, and then the value whose elements that holds, if any.
+  std::vector<std::vector<size_t>> witnesses;
 
   Role RoleOf(size_t value) const {
     return value < lineages.size() && lineages[value].reported ? lineages[value].role : Role::kNone;

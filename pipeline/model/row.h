@@ -118,7 +118,8 @@ struct RowChange {
 };
 
 struct Row : Labels, Judgement, Blame, RowChange {
-  size_t item = 0;  // of its source
+  size_t item = 0;                       // of its source
+  std::optional<uint32_t> foreign_item;  // the one whose values it holds
 };
 
 inline std::string DeviceText(std::optional<int64_t> device) { return device ? std::to_string(*device) : ""; }

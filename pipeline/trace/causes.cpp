@@ -114,6 +114,8 @@ Tracing Trace(const Dataflow& flow, std::span<Row> rows, const std::function<voi
     const Row& spokesman = SpokesmanOf(group);
     tracing.causes.push_back(CauseAt(spokesman, CauseIdOf(spokesman, CauseSymptomOf(spokesman)) + site_of(spokesman)));
     std::ranges::transform(group, std::back_inserter(tracing.roots.emplace_back()), &Row::item);
+    tracing.witnesses.push_back({spokesman.item});
+    if (spokesman.foreign_item) tracing.witnesses.back().push_back(*spokesman.foreign_item);
   }
   for (Row& row : rows) {
     if (row.role != Role::kNone) row.cause = tracing.causes[cause_of_root.at(tracing.lineages[row.item].root)].id;

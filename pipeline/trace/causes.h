@@ -12,6 +12,7 @@ namespace dumpdiff {
 
 // Gives the rows their roles and causes. `rows` has one for every value that is wrong or has outliers.
 // A wrong row that is not traced has no role, and a cause by its symptom and kernel.
+// `with_roles` may improve the symptoms once the roles are known, before the rows are grouped.
 Tracing Trace(const Dataflow& flow, std::span<Row> rows, const std::function<void()>& with_roles = {});
 
 // Counts the rows of each cause, adds the causes of rows that were not traced, and drops causes without rows.

@@ -74,6 +74,15 @@ def test_failure_shows_the_item_the_symptom_and_the_worst_elements():
         dumpdiff.assert_close(1, 2, msg=lambda message: f"layer 3: {message}")
 
 
+def test_a_comparison_says_where():
+    golden = np.arange(1.0, 65.0).reshape(8, 8)
+    tested = golden.copy()
+    tested[:, 6:] = 7
+    result = dumpdiff.compare(golden=golden, tested=tested)
+    assert (result.symptom, result.where, result.weak) == ("fill", "[:, 6:8]", False)
+    assert "[:, 6:8]" in result.message
+
+
 def odd_views():
     array = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
     packed = np.zeros(24, dtype=[("pad", "u1"), ("value", "f4")])

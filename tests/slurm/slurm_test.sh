@@ -87,7 +87,7 @@ for run in a b c; do "$dumpdiff" demo "$root/$run" --size tiny --clean >/dev/nul
 
 on_slurm=("$dumpdiff" sweep "$root" --out "the results" --slurm 3 --sbatch=--time=5)
 [[ $(status_of "${on_slurm[@]}" --baseline "the results") == 1 ]] || fail "the merged exit status"
-grep -q '3 causes' "$work/command.log" || fail "the merge's summary"
+grep -q '4 causes' "$work/command.log" || fail "the merge's summary"
 cmp one/results.csv.zst "the results/results.csv.zst" || fail "the merged rows"
 [[ $(status_of "${on_slurm[@]}" --sbatch=--partition=nowhere) == 2 ]] || fail "an option that sbatch refuses"
 

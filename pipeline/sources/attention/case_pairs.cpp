@@ -92,6 +92,9 @@ class CasePairer {
                    .precision = part == CasePart::kLse ? std::nullopt : precision_,
                    .level = options_.level,
                    .skips_empty = true};
+    const CaseParameters& parameters = folder_.Parameters();
+    if (part != CasePart::kLse && (parameters.layout_q || parameters.layout_out))
+      pair.manner.circumstances.axes = NameOf(parameters.OutLayout());
     return pair;
   }
 

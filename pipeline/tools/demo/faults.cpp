@@ -34,6 +34,20 @@ void ShiftByEight(int64_t /*columns*/, TileValues& tile) {
   std::rotate(tile.begin(), tile.end() - 8 % std::ssize(tile), tile.end());
 }
 
+void FillLastColumns(int64_t columns, TileValues& tile) {
+  for (int64_t i = 0; i < std::ssize(tile); ++i) tile[i] = 4 * (i % columns) < 3 * columns ? tile[i] : 7;
+}
+
+// As if the offset of the lower half had been forgotten.
+void RepeatUpperRows(int64_t columns, TileValues& tile) {
+  const int64_t half = (std::ssize(tile) / columns + 1) / 2 * columns;
+  std::copy(tile.begin(), tile.end() - half, tile.begin() + half);
+}
+
+void SwapNeighbours(int64_t /*columns*/, TileValues& tile) {
+  for (size_t i = 1; i < tile.size(); i += 2) std::swap(tile[i - 1], tile[i]);
+}
+
 void PlantNans(int64_t /*columns*/, TileValues& tile) {
   for (size_t i = tile.size() / 3; i < std::min(tile.size() / 3 + 3, tile.size()); ++i) tile[i] = NAN;
 }
@@ -43,7 +57,7 @@ struct FaultKind {
   void (*apply)(int64_t columns, TileValues& tile);
 };
 
-constexpr std::array<FaultKind, 9> kFaultKinds = {{
+constexpr std::array<FaultKind, 12> kFaultKinds = {{
     {"nonfinite", PlantNans},
     {"all_zero", ChangeEach<Zeroed>},
     {"zero_tail", ZeroLastRows},
@@ -53,6 +67,9 @@ constexpr std::array<FaultKind, 9> kFaultKinds = {{
     {"saturated", ChangeEach<Saturated>},
     {"transposed", StoreByColumns},
     {"shifted", ShiftByEight},
+    {"fill", FillLastColumns},
+    {"repeated", RepeatUpperRows},
+    {"permuted", SwapNeighbours},
 }};
 
 }  // namespace

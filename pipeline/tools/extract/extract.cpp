@@ -30,9 +30,11 @@ class CauseExtractor : public VerifyObserver {
   void Traced(const DumpedRun& run, const Tracing& tracing) override {
     const auto cause = std::ranges::find(tracing.causes, id_, &Cause::id);
     if (cause == tracing.causes.end()) return;
-    const size_t root = tracing.roots[cause - tracing.causes.begin()].front();
+    const std::vector<size_t>& witnesses = tracing.witnesses[cause - tracing.causes.begin()];
+    const size_t root = witnesses.front();
     for (int depth = 0; depth <= kDeepestContext && !extract; ++depth) {
-      const std::set<size_t> dumps = DumpsAround(run, root, tracing.lineages[root].late_writer, depth);
+      std::set<size_t> dumps = DumpsAround(run, root, tracing.lineages[root].late_writer, depth);
+      if (witnesses.size() > 1) dumps.merge(DumpsAround(run, witnesses.back(), kNobody, 0));
       std::filesystem::remove_all(folder_);
       WriteRunPart(run, layout_, dumps, root, folder_);
       const RunSummary part = Verified(OrRefuse(FindRunLayout({folder_})), options_);

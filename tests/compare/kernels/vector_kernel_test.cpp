@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compare/scalar_kernel.h"
+#include "compare/simd/marking_kernel.h"
 #include "tests/support/values.h"
 
 namespace dumpdiff::testing {
@@ -106,6 +107,28 @@ TEST_P(EveryTarget, AgreesWithTheTwinForEveryTypeAndLength) {
       for (const ElementTest& test : TestsFor(info.type)) ExpectAsScalarTwin(golden.view, tested.view, test);
       ExpectAsScalarTwin(golden.view, Misaligned(golden).view, {});
       ExpectAsScalarTwin(MakeTensor(ElementType::kFloat32, {count}, values).view, tested.view, TestsFor(info.type)[0]);
+    }
+  }
+}
+
+TEST_P(EveryTarget, MarksWhatTheTwinMarks) {
+  const ErrorLimit limit{{0.01, 0.01}, {0.1, 0.2}, 0.3, {0.5, 0.05}};
+  for (const size_t count : {1, 7, 63, 64, 65, 1000}) {
+    std::vector<double> golden = NormalValues(count, count);
+    std::vector<double> tested = NormalValues(count, count + 1, 0.3);
+    const std::array<double, 4> odd = {NAN, HUGE_VAL, -HUGE_VAL, 1e308};
+    for (size_t i = 0; i < count; ++i) {
+      tested[i] = i % 5 == 4 ? odd[i / 5 % 4] : tested[i] + golden[i];
+      if (i % 15 == 14) golden[i] = odd[i / 60 % 4];
+    }
+    std::vector<uint64_t> errors((count + 63) / 64, ~uint64_t{0});
+    std::vector<uint64_t> near = errors;
+    MarkErrors(golden, tested, limit, errors.data());
+    MarkNear(tested, 0.5, 0.25, near.data());
+    for (size_t i = 0; i < 64 * errors.size(); ++i) {
+      EXPECT_EQ(errors[i / 64] >> i % 64 & 1, i < count && IsMarked(golden[i], tested[i], limit))
+          << i << " of " << count;
+      EXPECT_EQ(near[i / 64] >> i % 64 & 1, i < count && std::abs(tested[i] - 0.5) <= 0.25) << i << " of " << count;
     }
   }
 }

@@ -12,6 +12,7 @@
 namespace dumpdiff::testing {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 using Values = std::vector<double>;
@@ -98,25 +99,50 @@ TEST_P(Symptoms, NanBornHereButNotASharedMask) {
   EXPECT_THAT(Of(device_), StartsWith("FAIL nonfinite: the tested tensor has NaN at [1,2]"));
 }
 
-TEST_P(Symptoms, ScatteredElementsAndLoudNoise) {
+TEST_P(Symptoms, ScatteredElementsAndAnErrorTooLoudForNoise) {
   Values tested = device_;
   for (size_t i = 0; i < 60; ++i) tested[i * 47] += 5;
   EXPECT_THAT(Of(tested), StartsWith("FAIL sparse: 60 scattered elements of 3072"));
   const Values noise = NormalValues(tested.size(), 3, 0.04);
   for (size_t i = 0; i < tested.size(); ++i) tested[i] = golden_[i] * (1 + noise[i]);
-  EXPECT_THAT(Of(tested), StartsWith("FAIL noise: rounding noise of about"));
+  EXPECT_THAT(Of(tested), StartsWith("FAIL low_precision: about 3 bits are right"));
 }
 
-TEST_P(Symptoms, WhatIsNotOnTheListIsUnknown) {
-  EXPECT_THAT(Of(NormalValues(device_.size(), 9)), StartsWith("FAIL unknown"));
-  EXPECT_THAT(Of(NormalValues(device_.size(), 9, 1e-3)), StartsWith("FAIL unknown"));
-  EXPECT_THAT(Of({device_.rbegin(), device_.rend()}), StartsWith("FAIL unknown"));
-  for (const auto change :
-       {+[](double x) { return x * x; }, +[](double x) { return std::abs(x); }, +[](double x) { return std::tanh(x); },
-        +[](double x) { return 2 * x + 1; }, +[](double x) { return x + 0.04 * x * x; }, +[](double) { return 0.5; }}) {
+TEST_P(Symptoms, WhatHasNoneOfTheGoldenIsUnrelated) {
+  EXPECT_THAT(Of(NormalValues(device_.size(), 9)), StartsWith("FAIL unrelated"));
+  EXPECT_THAT(Of(NormalValues(device_.size(), 9, 1e-3)), StartsWith("FAIL unrelated"));
+}
+
+TEST_P(Symptoms, ParametersAreGiven) {
+  EXPECT_THAT(Of(Mapped(device_, [](double x) { return 2 * x + 1; })),
+              StartsWith("FAIL affine: 2 times the golden, +1"));
+  EXPECT_THAT(Of(Mapped(device_, [](double) { return 0.5; })), StartsWith("FAIL fill: filled with 0.5;"));
+  EXPECT_THAT(OfMoved([](int64_t i) { return i / kColumns == 20 ? -1 : i; }),
+              "FAIL zeroed: zeros; explains 100% of the error; in row 20");
+  EXPECT_THAT(OfMoved([](int64_t i) { return i % (16 * kColumns); }),
+              StartsWith("FAIL repeated: the rows repeat the first 16;"));
+  EXPECT_THAT(OfMoved([](int64_t i) { return i ^ 1; }), StartsWith("FAIL permuted: neighbouring columns are swapped"));
+  EXPECT_THAT(Of({device_.rbegin(), device_.rend()}), StartsWith("FAIL permuted"));
+  EXPECT_THAT(OfMoved([](int64_t i) { return i / kColumns < 42 ? i / kColumns * 72 + i % kColumns : -1; }),
+              AllOf(StartsWith("FAIL wrong_stride"), HasSubstr("72 apart")));
+}
+
+TEST_P(Symptoms, FactorsThatHardlyDifferAreOne) {
+  const auto with_factors_up_to = [&](double largest) {
+    Values tested = device_;
+    for (int64_t i = 0; i < kRows * kColumns; ++i)
+      tested[i] *= 2 + (largest - 2) * static_cast<double>(i / kColumns % 7) / 6;
+    return Of(tested);
+  };
+  EXPECT_THAT(with_factors_up_to(2.1), StartsWith("FAIL scaled: scaled by"));
+  EXPECT_THAT(with_factors_up_to(3), StartsWith("FAIL scaled_by_axis: a factor for each row, from "));
+}
+
+TEST_P(Symptoms, AnotherFunctionIsUnknown) {
+  for (const auto change : {+[](double x) { return x * x; }, +[](double x) { return std::abs(x); },
+                            +[](double x) { return std::tanh(x); }, +[](double x) { return x + 0.04 * x * x; }}) {
     EXPECT_THAT(Of(Mapped(device_, change)), StartsWith("FAIL unknown"));
   }
-  EXPECT_THAT(OfMoved([](int64_t i) { return i / kColumns == 20 ? -1 : i; }), HasSubstr("wrong, in row 20"));
 }
 
 TEST(Suspects, WrongTensorsThatThePyptoRulePasses) {
@@ -129,11 +155,12 @@ TEST(Suspects, WrongTensorsThatThePyptoRulePasses) {
   const Values flags = Mapped(golden, [](double x) { return x > -2.6; });
   Values signs = golden;
   Values flipped = flags;
-  for (size_t i = 3; i < 1000; i += 100) {
+  for (const size_t i : {3, 103, 189, 303, 402, 503, 630, 703, 811, 903}) {
     signs[i] = -signs[i];
     flipped[i] = 1 - flipped[i];
   }
-  EXPECT_THAT(Diagnosed(ElementType::kFloat16, {1024}, golden, signs), StartsWith("PASS sparse"));
+  EXPECT_THAT(Diagnosed(ElementType::kFloat16, {1024}, golden, signs),
+              HasSubstr("sparse: 10 scattered elements of 1024 with a flipped sign"));
   EXPECT_THAT(Diagnosed(ElementType::kBool, {1024}, flags, flipped), StartsWith("PASS sparse: 10 scattered"));
   EXPECT_THAT(Diagnosed(ElementType::kFloat16, {1024}, golden, Mapped(golden, [](double x) { return x * 1.008; })),
               StartsWith("PASS scaled"));

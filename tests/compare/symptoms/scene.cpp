@@ -129,9 +129,10 @@ Scene::Outcome Scene::Judge(const std::string& rule_name) const {
   const Tensor device = Stored(type, shape, tested);
   const Rule rule = ResolveRule({rule_name}, type, type);
   const Statistics statistics = Measure(golden.view, device.view, rule.test);
-  int64_t changed = 0;
-  for (size_t i = 0; i < tested.size(); ++i)
-    changed += tested[i] != sound[i] && RoundTo(type, tested[i]) != RoundTo(type, sound[i]) ? 1 : 0;
+  std::vector<int64_t> changed;
+  for (int64_t i = 0; i < std::ssize(tested); ++i) {
+    if (tested[i] != sound[i] && RoundTo(type, tested[i]) != RoundTo(type, sound[i])) changed.push_back(i);
+  }
   return {Diagnose(golden.view, device.view, rule, statistics), rule.Objection(statistics).empty(), changed};
 }
 

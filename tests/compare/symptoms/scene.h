@@ -27,7 +27,7 @@ struct Scene {
   struct Outcome {
     Diagnosis diagnosis;
     bool passes;
-    int64_t changed;  // elements that are clearly not what the sound kernel gives
+    std::vector<int64_t> changed;  // the elements that are not what the sound kernel gives
   };
   Outcome Judge(const std::string& rule) const;
   std::string Description() const;

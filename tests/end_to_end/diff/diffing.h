@@ -20,6 +20,15 @@ inline void WriteScalars(const std::string& path, const std::vector<std::pair<st
   WriteSafetensors(path, views);
 }
 
+// A .safetensors file.
+inline void WriteTensors(const std::string& path, const std::vector<std::pair<std::string, Tensor>>& tensors) {
+  std::vector<NamedView> views;
+  views.reserve(tensors.size());
+  for (const auto& [name, tensor] : tensors) views.push_back({name, tensor.view});
+  CreateFolder(ParentPath(path));
+  WriteSafetensors(path, views);
+}
+
 // Compares the files or folders g and t.
 inline Invocation Diff(const TempDir& dir, std::vector<std::string> flags = {}) {
   flags.insert(flags.begin(), {"diff", "g", "t"});

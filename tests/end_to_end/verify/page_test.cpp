@@ -55,6 +55,14 @@ TEST_F(Page, ShowsCausesWithPicturesAndATableThatFiltersAndSorts) {
             "FAIL Causes,Timeline,Rows 5 3 of 180 true");
 }
 
+TEST_F(Page, SaysWhereInACauseAndInTheTable) {
+  WriteDemo(dir_, "run", {"--fault", "fill:add0:1:1"});
+  Dumpdiff(dir_, {"verify", "run"});
+  EXPECT_EQ(Evaluate(R"(return [texts('p, li, dd').some((text) => text.includes('[:, 12:16]')),
+                                texts('#rows td').includes('[:, 12:16]')];)"),
+            "true,true");
+}
+
 TEST_F(Page, LeadsWithChangesAndKeepsNamesAsText) {
   const std::string name = "<!--<script><img src=x onerror=alert(1)>&\"'";
   WriteDemo(dir_, "root/plain");

@@ -9,6 +9,19 @@
 #include "tests/support/program.h"
 
 namespace dumpdiff::testing {
+
+struct EarlierResult {
+  bool passed;
+  std::string reason, symptom, symptom_detail;
+  int64_t total, warn, fail, nonfinite;
+  std::optional<double> max_abs, mae, mre, rmse, cosine, needed_tolerance;
+  std::vector<WrongElement> worst;
+  std::string message;
+};
+
+EarlierResult EarlierCompare(const Buffer& golden, const Buffer& tested, const CompareOptions& options) asm(
+    "_ZN8dumpdiff2v17CompareERKNS0_6BufferES3_RKNS0_14CompareOptionsE");
+
 namespace {
 
 using Floats = std::vector<float>;
@@ -27,6 +40,21 @@ TEST(CompareBuffers, GivesFiguresAndTheWorstElementsFirst) {
   ASSERT_TRUE(result.needed_tolerance);
   EXPECT_TRUE(Compare(golden, tested, {.atol = result.needed_tolerance}).passed);
   EXPECT_EQ(Compare(golden, tested, {.worst = 1}).worst.size(), 1U);
+}
+
+TEST(CompareBuffers, SaysWhereAndWhetherItCouldHaveFailed) {
+  const Floats golden = {1, 2, 3, 4, 5, 6, 7, 8};
+  const CompareResult result = Compare({golden, {2, 4}}, {Floats{1, 2, 3, 4, 10, 12, 14, 16}, {2, 4}});
+  EXPECT_EQ(result.symptom + " " + result.where, "scaled [1:2, :]");
+  EXPECT_FALSE(Compare(golden, golden).weak);
+  EXPECT_TRUE(Compare(golden, golden, {.atol = 9}).weak);
+}
+
+TEST(CompareBuffers, StillAnswersProgramsThatWereLinkedBeforeItSaidWhere) {
+  const Floats golden = {1, 2};
+  const EarlierResult result = EarlierCompare(golden, Floats{1, 5}, {});
+  EXPECT_EQ(result.max_abs, 3);
+  EXPECT_THAT(result.message, ::testing::HasSubstr("tested 5"));
 }
 
 TEST(CompareBuffers, TakesStridesAndNamedTypes) {
