@@ -129,6 +129,16 @@ class Examiner {
   const ErrorScale& scale_;
 };
 
+// "the last 8 of 32 rows are zero" needs no "in the last 8 of 32 rows", but only what follows that.
+std::string Untold(std::string_view location, std::string_view detail) {
+  const std::string_view first = location.substr(0, location.find(','));
+  if (!first.starts_with("in ") || !detail.starts_with(first.substr(3))) return fmt::format("; {}", location);
+  const std::string_view rest = location.substr(first.size());
+  return rest.starts_with(", which is") ? "; that" + std::string(rest.substr(7))
+         : rest.empty()                 ? ""
+                                        : ";" + std::string(rest.substr(1));
+}
+
 std::string AdviceOnNoise(const Rule& rule, const Statistics& statistics, const Evidence& evidence) {
   std::string advice = rule.NeededToleranceText(statistics);
   const Rule lenient = ResolveRule({}, evidence.golden.type, evidence.tested.type);
@@ -162,7 +172,8 @@ Diagnosis Diagnose(const TensorView& golden, const TensorView& tested, const Rul
     if (diagnosis.symptom == Symptom::kNoise) diagnosis.detail += AdviceOnNoise(rule, statistics, finding->evidence);
     diagnosis.where = {PatchOf(Box::Whole(golden.shape))};
   } else {
-    diagnosis.detail += "; " + LocationWords(location, golden.shape, tested.type, circumstances.axes);
+    diagnosis.detail +=
+        Untold(LocationWords(location, golden.shape, tested.type, circumstances.axes), diagnosis.detail);
     diagnosis.where = std::move(location.region);
   }
   return std::move(diagnosis);

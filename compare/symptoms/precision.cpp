@@ -224,8 +224,10 @@ std::optional<Diagnosis> AsNarrowed(const Evidence& evidence) {
     std::vector<Probe> off_grid;
     std::ranges::copy_if(evidence.Even(), std::back_inserter(off_grid),
                          [&](const Probe& element) { return element.tested != 0 && !grid.Holds(element.golden); });
-    const auto on_grid = std::ranges::count_if(
-        evidence.Even(), [&](const Probe& element) { return element.golden != 0 && grid.Holds(element.golden); });
+    // Small subnormals have so few bits that they fit any grid.
+    const auto on_grid = std::ranges::count_if(evidence.Even(), [&](const Probe& element) {
+      return std::abs(element.golden) * grid.Epsilon() >= 4 * evidence.scale.LeastStep() && grid.Holds(element.golden);
+    });
     if (std::ssize(off_grid) < on_grid || DistinctGoldens(off_grid) < kEnoughOffGrid) continue;
     return Diagnosis{Symptom::kNarrowed,
                      fmt::format("every value fits in {}, as the golden's do not; the RMS error is {:.2g} of its steps",

@@ -211,7 +211,8 @@ std::optional<Diagnosis> AsRandomError(const Evidence& evidence) {
   if (std::optional<Diagnosis> low = AsLowPrecision(evidence, texture)) return low;
   const bool too_large_for_rounding =
       evidence.ErrorShare() > std::max(2 * kLoudestLowPrecision, 16 * evidence.scale.Epsilon());
-  if (too_large_for_rounding && is_about(0, with_golden) && with_tested > 4) return Term(Symptom::kExtraTerm, moments);
+  if (too_large_for_rounding && is_about(0, with_golden) && with_tested > 4 && ShareExplainedByAxes(evidence) < 0.9)
+    return Term(Symptom::kExtraTerm, moments);
   return std::nullopt;
 }
 

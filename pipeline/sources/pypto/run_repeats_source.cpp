@@ -112,7 +112,7 @@ class RunRepeatsSource : public Source {
       }
       return false;
     };
-    return has("_BF16_") ? ElementType::kBFloat16 : has("_FP16_") ? ElementType::kFloat16 : ElementType::kFloat64;
+    return has("_bfloat16_t_") ? ElementType::kBFloat16 : has("_half_") ? ElementType::kFloat16 : ElementType::kFloat64;
   }
 
   static Side SideOf(const LoadedTile& tile) {

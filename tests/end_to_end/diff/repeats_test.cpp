@@ -111,5 +111,19 @@ TEST_F(Repeats, NamesTheFirstUnstableTaskOfRunsWithoutGoldens) {
   EXPECT_THAT(run.out, HasSubstr("network.py:4"));
 }
 
+TEST_F(Repeats, AWideTensorMayInheritTheRoundingOfANarrowOne) {
+  for (const ElementType input : {ElementType::kFloat16, ElementType::kBFloat16, ElementType::kFloat32}) {
+    std::array<TestRun, 2> runs;
+    for (uint64_t run = 0; run < runs.size(); ++run) {
+      Values sums = NormalValues(256, 7 + run, 1e-3);
+      std::ranges::transform(sums, usual_, sums.begin(), std::plus());
+      runs[run].Task(1, {Tile(10, usual_, {}, 0, 16, input)}, {Tile(11, usual_, sums, 0, 16, ElementType::kFloat32)});
+      runs[run].Verify();
+    }
+    EXPECT_EQ(Dumpdiff(dir_, {"repeats", runs[0].dir / "run", runs[1].dir / "run"}).status,
+              input == ElementType::kFloat32 ? 1 : 0);
+  }
+}
+
 }  // namespace
 }  // namespace dumpdiff::testing
