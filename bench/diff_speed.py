@@ -1,6 +1,7 @@
 """Times `dumpdiff diff` against NumPy on the same files, and measures its memory on large and on many files."""
 
 import argparse
+import importlib
 import os
 import statistics
 import tempfile
@@ -40,6 +41,39 @@ def npy_speed(program: str, folder: Path, scale: float, repeats: int) -> None:
     report_ratio(case, lambda: np.testing.assert_allclose(np.load(folder / "t.npy"), np.load(folder / "g.npy"),
                                                           rtol=1.3e-6, atol=1e-5),
                  lambda: diff(program, folder, "g.npy", "t.npy", 0).seconds, repeats)
+
+
+def beside_numba(program: str, folder: Path, scale: float, repeats: int) -> None:
+    """The peer is one fused, parallel loop over the mapped files. Neither its start nor its compilation is timed."""
+    numba = importlib.import_module("numba")
+
+    def fused(golden: Any, tested: Any) -> tuple[int, float, float]:
+        wrong, largest, total = 0, 0.0, 0.0
+        for i in numba.prange(golden.size):
+            error = abs(tested[i] - golden[i])
+            wrong += error > 1e-5 + 1.3e-6 * abs(golden[i])
+            largest = max(largest, error)
+            total += error
+        return wrong, largest, total
+
+    loop = numba.njit(parallel=True, fastmath=True)(fused)
+
+    def peer() -> float:
+        start = time.perf_counter()
+        loop(*(np.load(folder / name, mmap_mode="r").ravel() for name in ("g.npy", "t.npy")))
+        return time.perf_counter() - start
+
+    values = np.random.default_rng(0).standard_normal((int(16384 * scale), 8192), np.float32)
+    np.save(folder / "g.npy", values)
+    values *= np.float32(1 + 2e-7)
+    np.save(folder / "t.npy", values)
+    np.save(folder / "f.npy", np.asfortranarray(values))
+    os.sync()
+    rounds = [(peer(), *(diff(program, folder, "g.npy", tested, 0).seconds for tested in ("t.npy", "f.npy")))
+              for _ in range(repeats + 1)]
+    theirs, plain, fortran = (statistics.median(times) for times in zip(*rounds[1:]))
+    print(f"two float32 .npy files of {values.nbytes / MIB:.0f} MiB: numba {theirs:.3f} s, dumpdiff {plain:.3f} s, "
+          f"{plain / theirs:.2f} times as long; one side in Fortran order {fortran / plain:.2f} times a plain one")
 
 
 def text_speed(program: str, folder: Path, scale: float, repeats: int) -> None:
@@ -91,7 +125,8 @@ def many_files(program: str, folder: Path, scale: float, _repeats: int) -> None:
 
 
 def main() -> None:
-    cases = {"npy": npy_speed, "text": text_speed, "memory": memory, "huge": one_huge_pair, "files": many_files}
+    cases = {"npy": npy_speed, "numba": beside_numba, "text": text_speed, "memory": memory, "huge": one_huge_pair,
+             "files": many_files}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the dumpdiff executable")
     parser.add_argument("--case", action="append", choices=cases, help="default: all")

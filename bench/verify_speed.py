@@ -1,4 +1,4 @@
-"""Prints the end-to-end tables of docs/performance.md: dumpdiff beside a read floor and two NumPy baselines."""
+"""Prints the end-to-end figures of docs/performance.md: dumpdiff beside a read floor, NumPy and numba."""
 
 import argparse
 import json
@@ -9,16 +9,19 @@ import tempfile
 import time
 from pathlib import Path
 
+import diff_speed
 import numpy_baselines
 from measure import Measured, Words, evict, in_turns, measure
 
 WORKLOADS = "small-tiles", "nightly", "large-tiles"
 TWO_FAULTS = "--fault", "scaled:matmul0:1:1", "--fault", "zero_tail:gelu1:2,3"
+WAITING_THREADS = 32  # of a floor that has to wait for files
 
 
 class Bench:
     def __init__(self, build: Path, folder: Path, repeats: int) -> None:
         self.program, self.floor_program = build / "dumpdiff", build / "bench_read_floor"
+        self.slow_files = build / "libslow_files.so"
         self.folder, self.out, self.repeats = folder, folder / "out", repeats
         self.threads = len(os.sched_getaffinity(0))
 
@@ -34,58 +37,73 @@ class Bench:
     def job(self, command: str, path: Path, *flags: str) -> Words:
         return [self.program, command, path, "--out", self.out, "--quiet", *flags]
 
-    def beside_floor(self, path: Path, command: str = "verify", threads: int = 0,
-                     cold: bool = False) -> tuple[float, Measured]:
+    def faulty(self, size: str) -> Path:
+        return self.run(f"{size}-faults", size, *TWO_FAULTS)
+
+    def beside_floor(self, path: Path, command: str = "verify", threads: int = 0) -> tuple[float, Measured]:
         """The floor is the faster of reading and mapping."""
-        count = str(threads or self.threads)
-        floors: list[Words] = [[self.floor_program, mode, count, path] for mode in ("read", "mmap")]
-        read, mapped, ours = in_turns([*floors, self.job(command, path, "--threads", count)],
-                                      min(self.repeats, 3) if cold else self.repeats,
-                                      lambda: evict(path) if cold else None)
+        floors: list[Words] = [[self.floor_program, mode, str(threads or self.threads), path] for mode in ("read", "mmap")]
+        flags = ("--threads", str(threads)) if threads else ()
+        read, mapped, ours = in_turns([*floors, self.job(command, path, *flags)], self.repeats)
         return min(read.seconds, mapped.seconds), ours
+
+    def beside_waiting_floor(self, path: Path, prefix: Words = (), cold: bool = False) -> tuple[float, Measured]:
+        commands: list[Words] = [[*prefix, self.floor_program, "read", str(WAITING_THREADS), path],
+                                 [*prefix, *self.job("verify", path)]]
+        floor, ours = in_turns(commands, min(self.repeats, 5), lambda: evict(path) if cold else None)
+        return floor.seconds, ours
 
     def line(self, title: str, floor: float, ours: Measured, *more: str) -> None:
         cells = title, f"{floor:.3f} s", f"{ours.seconds:.3f} s", f"{ours.seconds / floor:.2f}", f"{ours.mib:.0f} MiB"
         print("|", " | ".join([*cells, *more]), "|", flush=True)
 
     def warm(self) -> None:
-        print("| Workload | Floor | dumpdiff | Ratio | Peak memory | NumPy rule | assert_allclose |")
+        for size in WORKLOADS:
+            self.line(f"{size}, warm", *self.beside_floor(self.faulty(size)))
+
+    def cold(self) -> None:
+        for size in WORKLOADS:
+            self.line(f"{size}, cold", *self.beside_waiting_floor(self.faulty(size), cold=True))
+
+    def network(self) -> None:
+        delayed = ["/usr/bin/env", f"LD_PRELOAD={self.slow_files}", "SLOW_FILES_CALLS=open,read",
+                   "SLOW_FILES_MICROSECONDS=1000"]
+        self.line("small-tiles, 1 ms for each call", *self.beside_waiting_floor(self.faulty("small-tiles"), delayed))
+
+    def numpy(self) -> None:
         for size in WORKLOADS:
             path = self.run(size, size)
-            floor, ours = self.beside_floor(path)
-            pairs, baselines = numpy_baselines.pairs_of(path), []
+            ours, = in_turns([self.job("verify", path)], self.repeats)
+            pairs = numpy_baselines.pairs_of(path)
             for check in numpy_baselines.pypto_rule, numpy_baselines.assert_allclose:
                 start = time.perf_counter()
                 failures = numpy_baselines.count_failures(pairs, check)
                 seconds = time.perf_counter() - start
                 if check is numpy_baselines.pypto_rule and failures > 0:
                     raise SystemExit(f"the NumPy rule fails {failures} tiles of the clean run {path}")
-                baselines.append(f"{seconds:.2f} s ({seconds / ours.seconds:.1f}×)")
-            self.line(size, floor, ours, *baselines)
+                print(f"{size}, NumPy's {check.__name__}: {seconds:.2f} s, {seconds / ours.seconds:.1f} times dumpdiff's")
 
     def faults(self) -> None:
-        for size in WORKLOADS:
-            self.line(f"{size}, two faults", *self.beside_floor(self.run(f"{size}-faults", size, *TWO_FAULTS)))
         runs = self.run("nightly", "nightly"), self.run("nightly-failing", "nightly", "--fault", "scaled:*")
         clean, failing = in_turns([self.job("verify", run) for run in runs], self.repeats)
         print(f"nightly with every stage faulty: {failing.seconds / clean.seconds:.2f} times the clean run's "
               f"{clean.seconds:.3f} s, {failing.mib:.0f} MiB")
 
-    def cold(self) -> None:
-        for size in WORKLOADS:
-            self.line(f"{size}, cold", *self.beside_floor(self.run(size, size), cold=True))
+    def diff(self) -> None:
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            diff_speed.beside_numba(str(self.program), Path(folder), 1, self.repeats)
 
     def threading(self) -> None:
-        path = self.run("nightly", "nightly")
+        path = self.faulty("nightly")
         (floor_one, one), (floor_all, many) = self.beside_floor(path, threads=1), self.beside_floor(path)
         print(f"nightly on {self.threads} threads against 1: dumpdiff {one.seconds / many.seconds:.2f} times as fast, "
               f"the floor {floor_one / floor_all:.2f}")
         for threads in "16", "192":
-            peak = measure(self.job("verify", path, "--threads", threads)).mib
+            peak = measure(self.job("verify", path, "--threads", threads), (1,)).mib
             print(f"nightly with --threads {threads}: {peak:.0f} MiB")
         shares = []
         for _ in range(self.repeats):
-            subprocess.run(self.job("verify", path, "--stats"), check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(self.job("verify", path, "--stats"), check=False, stdout=subprocess.DEVNULL)
             timing = json.loads((self.out / "summary.json").read_text())["timing"]
             shares.append(timing["one_thread_seconds"] / timing["cpu_seconds"])
         print(f"stages on one thread: {sorted(shares)[len(shares) // 2]:.1%} of the CPU time")
@@ -106,7 +124,7 @@ class Bench:
 
 
 def main() -> None:
-    parts = "warm", "faults", "cold", "threading", "growth", "sweep"
+    parts = "warm", "cold", "network", "faults", "threading", "growth", "sweep", "diff", "numpy"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="default: all, which takes 15 GB of disk")
     parser.add_argument("--build", type=Path, default=Path("build"), help="built with -DDUMPDIFF_BENCHMARKS=ON")

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "compare/scalar_kernel.h"
 #include "compare/simd/vector_kernel.h"
 #include "compare/value_walk.h"
+#include "formats/core/chunk.h"
 
 namespace dumpdiff {
 namespace {
@@ -17,13 +19,30 @@ constexpr int64_t kChunkElements = int64_t{1} << 19;
 // What a chunk may span in memory, which bounds the resident part of a mapped file even if it is stored transposed.
 constexpr size_t kChunkSpanBytes = size_t{16} << 20;
 
-bool IsOneChunk(const TensorView& golden, const TensorView& tested) {
+using Axes = std::array<size_t, 2>;
+
+// The axes along which the two sides have their runs, if those differ and are long, as when one is in Fortran order.
+std::optional<Axes> CrossingAxes(const TensorView& golden, const TensorView& tested) {
+  constexpr size_t kShortestRun = 1024;
+  const std::optional<size_t> a = AdjacentAxisOf(golden);
+  const std::optional<size_t> b = AdjacentAxisOf(tested);
+  if (!a || !b || a == b) return std::nullopt;
+  const bool are_long = golden.shape[*a] * BytesOf(golden.type) >= kShortestRun &&
+                        tested.shape[*b] * BytesOf(tested.type) >= kShortestRun;
+  return are_long ? std::optional(Axes{*a, *b}) : std::nullopt;
+}
+
+// Where sides cross, a chunk is a square whose runs are read one by one, and it is larger so that they are long.
+bool IsOneChunk(const TensorView& golden, const TensorView& tested, bool crosses = false) {
+  if (crosses) return golden.Count() <= 2 * kChunkElements;
   return golden.Count() <= kChunkElements && std::max(golden.Span().size(), tested.Span().size()) <= kChunkSpanBytes;
 }
 
-size_t WidestAxis(const TensorView& golden, const TensorView& tested) {
+size_t AxisToHalve(const TensorView& golden, const TensorView& tested, const std::optional<Axes>& crossing) {
   const auto reach = [&](size_t axis) {
-    return (golden.shape[axis] - 1) * std::max({golden.strides[axis], tested.strides[axis], int64_t{1}});
+    if (crossing && std::ranges::count(*crossing, axis) > 0) return std::pair(false, golden.shape[axis] - 1);
+    return std::pair(golden.shape[axis] > 1,
+                     (golden.shape[axis] - 1) * std::max({golden.strides[axis], tested.strides[axis], int64_t{1}}));
   };
   size_t widest = 0;
   for (size_t axis = 1; axis < golden.shape.size(); ++axis) {
@@ -32,10 +51,28 @@ size_t WidestAxis(const TensorView& golden, const TensorView& tested) {
   return widest;
 }
 
+Statistics MeasureInOrder(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
+  const Chunk golden_chunk(golden);
+  const Chunk tested_chunk(tested);
+  return MeasureVector(golden_chunk.View(), tested_chunk.View(), test);
+}
+
+// Any order of the elements will do, so this takes the one in which the golden is stored.
+Statistics MeasureAsStored(TensorView golden, TensorView tested, const ElementTest& test) {
+  std::vector<size_t> axes(golden.shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::stable_sort(axes, std::greater(),
+                           [&](size_t axis) { return golden.shape[axis] == 1 ? INT64_MAX : golden.strides[axis]; });
+  for (Shape* list : {&golden.shape, &golden.strides, &tested.shape, &tested.strides}) {
+    const Shape before = *list;
+    for (size_t axis = 0; axis < axes.size(); ++axis) (*list)[axis] = before[axes[axis]];
+  }
+  return MeasureInOrder(golden, tested, test);
+}
+
 Statistics MeasureChunk(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
-  const ReadWindow golden_window(golden);
-  const ReadWindow tested_window(tested);
-  Statistics statistics = MeasureVector(golden, tested, test);
+  const bool is_row_major = golden.IsDense() || golden.strides.back() == 1;
+  Statistics statistics = is_row_major ? MeasureInOrder(golden, tested, test) : MeasureAsStored(golden, tested, test);
   if (statistics.warn + statistics.fail + statistics.nonfinite > 0) statistics.offending_ranges = {{0, golden.Count()}};
   return statistics;
 }
@@ -59,12 +96,13 @@ std::vector<FlatRange> RangesOfBox(const Box& box, const Shape& shape) {
 Statistics MeasureBox(const TensorView& golden, const TensorView& tested, const ElementTest& test, const Box& box) {
   const TensorView golden_part = golden.Slice(box);
   const TensorView tested_part = tested.Slice(box);
-  if (IsOneChunk(golden_part, tested_part)) {
+  const std::optional<Axes> crossing = CrossingAxes(golden, tested);
+  if (IsOneChunk(golden_part, tested_part, crossing.has_value())) {
     Statistics chunk = MeasureChunk(golden_part, tested_part, test);
     if (!chunk.offending_ranges.empty()) chunk.offending_ranges = RangesOfBox(box, golden.shape);
     return chunk;
   }
-  const size_t axis = WidestAxis(golden_part, tested_part);
+  const size_t axis = AxisToHalve(golden_part, tested_part, crossing);
   Box first = box;
   Box second = box;
   first.extent[axis] /= 2;

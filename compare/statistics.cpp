@@ -14,7 +14,13 @@ std::optional<double> MeanOf(Wide sum, int64_t count) {
   return static_cast<double>(sum / count);
 }
 
-constexpr size_t kFew = 8;
+constexpr size_t kFew = TopValues::kFew;
+
+Wide SumOf(std::span<const double> values) {
+  // Wide numbers add slowly, and are needed only if this overflows.
+  const double sum = std::reduce(values.begin(), values.end());
+  return std::isfinite(sum) ? sum : std::accumulate(values.begin(), values.end(), Wide{0});
+}
 
 // Each value sinks to its place by minima and maxima, because a sort would mispredict most of its branches.
 std::array<double, kFew> FewLargest(const std::vector<double>& values) {
@@ -76,12 +82,21 @@ std::optional<double> Totals::Cosine() const {
 }
 
 void TopValues::Keep(double value) {
-  values_.reserve(2 * kKept);
+  has_few_largest_first_ = false;
   values_.push_back(value);
   if (values_.size() < 2 * kKept) return;
   std::nth_element(values_.begin(), values_.begin() + kKept - 1, values_.end(), std::greater<>());
   values_.resize(kKept);
   floor_ = values_.back();
+}
+
+void TopValues::AddWithFewLargestFirst(std::span<const double> values) {
+  if (values_.empty()) {
+    values_.assign(values.begin(), values.end());
+    has_few_largest_first_ = true;
+    return;
+  }
+  for (const double value : values) Add(value);
 }
 
 void TopValues::Merge(const TopValues& other) {
@@ -90,7 +105,8 @@ void TopValues::Merge(const TopValues& other) {
 
 std::optional<double> TopValues::Mean(size_t k, int64_t population) const {
   const int64_t count = std::min(static_cast<int64_t>(k), population);
-  if (values_.size() <= k) return MeanOf(std::accumulate(values_.begin(), values_.end(), Wide{0}), count);
+  if (values_.size() <= k || (k == kFew && has_few_largest_first_))
+    return MeanOf(SumOf({values_.data(), std::min(k, values_.size())}), count);
   std::array<double, 2 * kKept> largest;
   if (k == kFew) {
     std::copy_n(FewLargest(values_).begin(), k, largest.begin());
@@ -98,7 +114,7 @@ std::optional<double> TopValues::Mean(size_t k, int64_t population) const {
     std::nth_element(largest.begin(), largest.begin() + k, std::ranges::copy(values_, largest.begin()).out,
                      std::greater<>());
   }
-  return MeanOf(std::accumulate(largest.begin(), largest.begin() + k, Wide{0}), count);
+  return MeanOf(SumOf({largest.data(), k}), count);
 }
 
 void Statistics::Merge(const Statistics& other) {

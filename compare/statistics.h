@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "formats/core/element_codec.h"
@@ -61,10 +62,13 @@ struct Totals {
 class TopValues {
  public:
   static constexpr size_t kKept = 100;
+  static constexpr size_t kFew = 8;
 
   void Add(double value) {
     if (value > floor_) Keep(value);
   }
+  // At most kKept positive values.
+  void AddWithFewLargestFirst(std::span<const double> values);
   void Merge(const TopValues& other);
   // The mean of the `k` largest, for k <= kKept, when `population` values were added.
   std::optional<double> Mean(size_t k, int64_t population) const;
@@ -74,6 +78,7 @@ class TopValues {
 
   std::vector<double> values_;
   double floor_ = 0;
+  bool has_few_largest_first_ = false;
 };
 
 // Flat indices, `end` excluded.

@@ -4,7 +4,7 @@ find_package(TBB REQUIRED)
 include(GoogleTest)
 
 dumpdiff_source_folders(folders)
-list(FILTER folders EXCLUDE REGEX "^(fixtures|fuzz)")
+list(FILTER folders EXCLUDE REGEX "^(fixtures|fuzz|slow_files)")
 add_executable(dumpdiff_tests)
 dumpdiff_add_sources(dumpdiff_tests ${folders})
 dumpdiff_expose_folder(dumpdiff_tests tests/support)

@@ -28,7 +28,7 @@ class SampleRun : public RowSink {
 
   std::string folder = std::filesystem::temp_directory_path() / fmt::format("dumpdiff-bench-{}", getpid());
   RunLayout layout;
-  mutable std::vector<Row> rows;  // a page of them
+  mutable Rows rows;  // a page of them
 
  private:
   SampleRun() {
@@ -76,7 +76,7 @@ void ParseProfile(benchmark::State& state) {
 }
 
 void FormatRows(benchmark::State& state) {
-  const std::vector<Row>& rows = SampleRun::Get().rows;
+  const Rows& rows = SampleRun::Get().rows;
   Repeat(state, ResultLines(".", rows).size(), [&] { return ResultLines(".", rows); });
   state.SetItemsProcessed(state.iterations() * std::ssize(rows));
 }

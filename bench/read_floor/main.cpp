@@ -1,16 +1,15 @@
-// The least that any comparator must do: list a folder and load every byte of its files, on all cores.
+// The least that any comparator must do: list a folder and load every byte of its files, on that many threads.
 // Usage: bench_read_floor read|mmap THREADS FOLDER
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <tbb/blocked_range.h>
-#include <tbb/global_control.h>
-#include <tbb/parallel_reduce.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <filesystem>
+#include <future>
 #include <numeric>
 #include <vector>
 
@@ -48,17 +47,21 @@ uint64_t SumOfFile(const std::string& path, bool mapped) {
 int main(int argc, char** argv) try {
   if (argc != 4) throw std::invalid_argument("usage: bench_read_floor read|mmap THREADS FOLDER");
   const bool mapped = std::string_view(argv[1]) == "mmap";
-  const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, std::stoul(argv[2]));
   std::vector<std::string> paths;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(argv[3])) {
     if (entry.is_regular_file()) paths.push_back(entry.path());
   }
-  const auto add_files = [&](const tbb::blocked_range<size_t>& range, uint64_t sum) {
-    for (size_t i = range.begin(); i < range.end(); ++i) sum += SumOfFile(paths[i], mapped);
+  std::atomic<size_t> next = 0;
+  const auto add_files = [&] {
+    uint64_t sum = 0;
+    for (size_t i = 0; (i = next++) < paths.size();) sum += SumOfFile(paths[i], mapped);
     return sum;
   };
-  fmt::print("{} files, sum {:x}\n", paths.size(),
-             tbb::parallel_reduce(tbb::blocked_range<size_t>(0, paths.size()), uint64_t{0}, add_files, std::plus<>()));
+  std::vector<std::future<uint64_t>> threads(std::stoul(argv[2]));
+  for (std::future<uint64_t>& thread : threads) thread = std::async(std::launch::async, add_files);
+  uint64_t sum = 0;
+  for (std::future<uint64_t>& thread : threads) sum += thread.get();
+  fmt::print("{} files, sum {:x}\n", paths.size(), sum);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

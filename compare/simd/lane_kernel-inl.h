@@ -8,6 +8,7 @@
 #endif
 
 #include <cstring>
+#include <limits>
 
 #include "compare/simd/lanes-inl.h"
 #include "compare/simd/limits-inl.h"
@@ -19,8 +20,8 @@ namespace dumpdiff::HWY_NAMESPACE {
 template <typename T>
 class LaneKernel {
  public:
-  // Between these, squares and their sums neither overflow nor lose digits to underflow.
-  static constexpr auto kLargest = static_cast<T>(sizeof(T) == 4 ? 1e17 : 1e150);
+  // Between these, squares and their sums over a chunk neither overflow nor lose digits to underflow.
+  static constexpr auto kLargest = static_cast<T>(sizeof(T) == 4 ? 1e17 : 1e145);
   static constexpr auto kSmallest = static_cast<T>(sizeof(T) == 4 ? 1e-15 : 1e-140);
 
   LaneKernel(const ElementTest& test, Statistics& statistics) : limits_(test), statistics_(statistics) {}
@@ -28,24 +29,34 @@ class LaneKernel {
   // Adds a block whose length is a multiple of two vectors. Adds nothing and returns false if it holds a non-finite
   // value or one out of range.
   bool TryAdd(const PairBlock& block) {
-    const Groups<T> groups(block.count);
-    const Side golden = MeasureSide(block.golden_type, block.golden, groups, golden_.data(), block.tested);
-    if (!golden.FitsLanes(block.golden_type) || !limits_.Usable()) return false;
-    if (block.golden_type == block.tested_type &&
-        (block.golden == block.tested ||
-         std::memcmp(block.golden, block.tested, block.count * BytesOf(block.golden_type)) == 0)) {
-      AddSides(golden, golden, block.count);
-      statistics_.both_zero += golden.zeros;
-      statistics_.dot += golden.squares;
-      return true;
+    if (!limits_.Usable()) return false;
+    const ElementType type = block.golden_type;
+    const bool is_same =
+        type == block.tested_type &&
+        (block.golden == block.tested || std::memcmp(block.golden, block.tested, block.count * BytesOf(type)) == 0);
+    if constexpr (sizeof(T) == 4) {
+      if (type == block.tested_type && type == ElementType::kFloat16) return TryLoaded<Float16Loader>(block, is_same);
+      if (type == block.tested_type && type == ElementType::kBFloat16) return TryLoaded<BFloat16Loader>(block, is_same);
     }
-    const Side tested = MeasureSide(block.tested_type, block.tested, groups, tested_.data(), block.golden);
-    if (!tested.FitsLanes(block.tested_type) || !TryAddErrors(groups)) return false;
-    AddSides(golden, tested, block.count);
-    return true;
+    PairBlock decoded = block;
+    decoded.golden = Decoded(type, block.golden, block.count, golden_);
+    decoded.tested = is_same ? decoded.golden : Decoded(block.tested_type, block.tested, block.count, tested_);
+    return TryLoaded<NativeLoader<T>>(decoded, is_same);
   }
 
   void Finish() {
+    if (sums_.count == 0) return;
+    statistics_.Totals::Merge({.golden = sums_.golden.AsTotals(sums_.count),
+                               .tested = sums_.tested.AsTotals(sums_.count),
+                               .max_abs = sums_.largest_error,
+                               .abs_error_sum = sums_.errors,
+                               .squared_error_sum = sums_.error_squares,
+                               .relative_error_sum = 2 * sums_.ratios,
+                               .dot = sums_.dot,
+                               .golden_squares = sums_.golden.squares,
+                               .tested_squares = sums_.tested.squares,
+                               .total = sums_.count,
+                               .both_zero = sums_.both_zero});
     top_errors_.FlushInto(statistics_.top_abs, 1);
     top_ratios_.FlushInto(statistics_.top_relative, 2);
   }
@@ -54,12 +65,12 @@ class LaneKernel {
   using Partials = typename Groups<T>::Partials;
 
   struct Side {
-    T min;
-    T max;
-    double sum;
-    double abs_sum;
-    double squares;
-    int64_t zeros;
+    T min = std::numeric_limits<T>::max();
+    T max = std::numeric_limits<T>::lowest();
+    double sum = 0;
+    double abs_sum = 0;
+    double squares = 0;
+    int64_t zeros = 0;
 
     bool FitsLanes(ElementType type) const {
       const T magnitude = std::max(-min, max);
@@ -67,47 +78,95 @@ class LaneKernel {
       return std::isfinite(abs_sum) && magnitude < limit && (magnitude == 0 || magnitude > kSmallest);
     }
 
-    SideTotals AsTotals(size_t count) const { return {min, max, sum, abs_sum, static_cast<int64_t>(count), zeros}; }
+    void Add(const Side& other) {
+      *this = {std::min(min, other.min), std::max(max, other.max), sum + other.sum,
+               abs_sum + other.abs_sum,  squares + other.squares,  zeros + other.zeros};
+    }
+
+    SideTotals AsTotals(int64_t count) const { return {min, max, sum, abs_sum, count, zeros}; }
   };
 
+  // Of the blocks so far. The totals' own type would cost as much as a block.
+  struct Sums {
+    Side golden;
+    Side tested;
+    double largest_error = 0;
+    double errors = 0;
+    double error_squares = 0;
+    double ratios = 0;
+    double dot = 0;
+    int64_t count = 0;
+    int64_t both_zero = 0;
+  };
+
+  template <class Loader>
+  static void DecodeLanes(const std::byte* elements, size_t count, Buffer<T>& values) {
+    for (size_t i = 0; i < count; i += hn::Lanes(Tag<T>())) hn::Store(Loader::Load(elements, i), Tag<T>(), &values[i]);
+  }
+
+  static const std::byte* Decoded(ElementType type, const std::byte* elements, size_t count, Buffer<T>& values) {
+    if (type == (sizeof(T) == 4 ? ElementType::kFloat32 : ElementType::kFloat64)) return elements;
+    const auto* decoded = reinterpret_cast<const std::byte*>(values.data());
+    if constexpr (sizeof(T) == 4) {
+      if (type == ElementType::kFloat16) DecodeLanes<Float16Loader>(elements, count, values);
+      if (type == ElementType::kBFloat16) DecodeLanes<BFloat16Loader>(elements, count, values);
+      if (type == ElementType::kFloat16 || type == ElementType::kBFloat16) return decoded;
+    }
+    DecodeElements(type, elements, count, values.data());
+    return decoded;
+  }
+
+  template <class Loader>
+  bool TryLoaded(const PairBlock& block, bool is_same) {
+    const Side golden = MeasureSide<Loader>(block.golden, block.count, block.tested);
+    if (!golden.FitsLanes(block.golden_type)) return false;
+    const Side tested = is_same ? golden : MeasureSide<Loader>(block.tested, block.count, block.golden);
+    if (is_same) {
+      sums_.both_zero += golden.zeros;
+      sums_.dot += golden.squares;
+    } else if (!tested.FitsLanes(block.tested_type) || !TryAddErrors<Loader>(block)) {
+      return false;
+    }
+    sums_.golden.Add(golden);
+    sums_.tested.Add(tested);
+    sums_.count += static_cast<int64_t>(block.count);
+    return true;
+  }
+
   // Lets the memory work during the arithmetic. A prefetch past the end of a tensor does no harm.
-  static HWY_INLINE void PrefetchNextBlock(const std::byte* own, const std::byte* other, size_t at, size_t bytes,
-                                           size_t block) {
+  static HWY_INLINE void Prefetch(const std::byte* own, const std::byte* other, size_t at, size_t bytes) {
     for (size_t line = 0; line < bytes; line += 64) {
-      __builtin_prefetch(own + block + at + line, 0, 2);
-      __builtin_prefetch(other + block + at + line, 0, 2);
+      __builtin_prefetch(own + at + line, 0, 2);
+      __builtin_prefetch(other + at + line, 0, 2);
     }
   }
 
   template <class Loader>
-  static Side MeasureLoaded(const std::byte* elements, const Groups<T>& groups, T* values, const std::byte* other) {
+  static HWY_NOINLINE Side MeasureSide(const std::byte* elements, size_t count, const std::byte* other) {
     const Tag<T> d;
     const size_t lanes = hn::Lanes(d);
-    const size_t count = groups.count;
     Partials sums;
     Partials abs_sums;
     Partials squares;
     size_t partials = 0;
     Vector<T> low = Loader::Load(elements, 0);
     Vector<T> high = low;
-    auto zeros = hn::Zero(CountTag<T>());
+    size_t zeros = 0;
     for (size_t i = 0; i < count; partials += lanes) {
       Vector<T> sum = hn::Zero(d);
       Vector<T> abs_sum = sum;
       Vector<T> square_sum = sum;
       // Two vectors a turn halve the chain of dependent additions.
-      for (const size_t end = std::min(i + groups.size, count); i < end; i += 2 * lanes) {
-        PrefetchNextBlock(elements, other, i * Loader::kBytes, 2 * lanes * Loader::kBytes, count * Loader::kBytes);
+      for (const size_t end = std::min(i + Groups<T>::LargestSize(), count); i < end; i += 2 * lanes) {
+        Prefetch(elements, other, (count + i) * Loader::kBytes, 2 * lanes * Loader::kBytes);
         const Vector<T> first = Loader::Load(elements, i);
         const Vector<T> second = Loader::Load(elements, i + lanes);
-        hn::Store(first, d, values + i);
-        hn::Store(second, d, values + i + lanes);
         low = hn::Min(low, hn::Min(first, second));
         high = hn::Max(high, hn::Max(first, second));
         sum = hn::Add(sum, hn::Add(first, second));
         abs_sum = hn::Add(abs_sum, hn::Add(hn::Abs(first), hn::Abs(second)));
-        square_sum = hn::Add(square_sum, hn::MulAdd(first, first, hn::Mul(second, second)));
-        zeros = CountLanes<T>(CountLanes<T>(zeros, hn::Eq(first, hn::Zero(d))), hn::Eq(second, hn::Zero(d)));
+        square_sum = hn::MulAdd(first, first, hn::MulAdd(second, second, square_sum));
+        zeros += hn::CountTrue(d, hn::Eq(first, hn::Zero(d))) + hn::CountTrue(d, hn::Eq(second, hn::Zero(d)));
       }
       hn::Store(sum, d, &sums[partials]);
       hn::Store(abs_sum, d, &abs_sums[partials]);
@@ -115,147 +174,138 @@ class LaneKernel {
     }
     return {hn::GetLane(hn::MinOfLanes(d, low)), LargestLane<T>(high),
             SumWide(sums.data(), partials),      SumWide(abs_sums.data(), partials),
-            SumWide(squares.data(), partials),   TotalCount<T>(zeros)};
+            SumWide(squares.data(), partials),   static_cast<int64_t>(zeros)};
   }
 
-  // Leaves the decoded elements in `values`.
-  static Side MeasureSide(ElementType type, const std::byte* elements, const Groups<T>& groups, T* values,
-                          const std::byte* other) {
-    if constexpr (sizeof(T) == 4) {
-      if (type == ElementType::kFloat16) return MeasureLoaded<Float16Loader>(elements, groups, values, other);
-      if (type == ElementType::kBFloat16) return MeasureLoaded<BFloat16Loader>(elements, groups, values, other);
-    }
-    if (type != (sizeof(T) == 4 ? ElementType::kFloat32 : ElementType::kFloat64)) {
-      DecodeElements(type, elements, groups.count, values);
-      elements = reinterpret_cast<const std::byte*>(values);
-    }
-    return MeasureLoaded<NativeLoader<T>>(elements, groups, values, other);
-  }
-
-  void AddSides(const Side& golden, const Side& tested, size_t count) {
-    statistics_.total += static_cast<int64_t>(count);
-    statistics_.golden.Merge(golden.AsTotals(count));
-    statistics_.tested.Merge(tested.AsTotals(count));
-    statistics_.golden_squares += golden.squares;
-    statistics_.tested_squares += tested.squares;
-  }
-
-  struct ErrorPartials {
+  // A ratio is d / (|g| + |t|), half the relative error.
+  struct Errors {
     Partials error_sums;
     Partials square_sums;
     Partials dots;
-    Partials error_maxima;
     Partials ratio_sums;
-    Partials ratio_maxima;
-    size_t count = 0;
-  };
-
-  // Fills errors_ and returns the largest.
-  T MeasureErrors(const Groups<T>& groups, ErrorPartials& partials) {
-    const Tag<T> d;
-    Vector<T> largest = hn::Zero(d);
-    for (size_t i = 0; i < groups.count; partials.count += hn::Lanes(d)) {
-      Vector<T> sum = hn::Zero(d);
-      Vector<T> squares = sum;
-      Vector<T> dot = sum;
-      Vector<T> maximum = sum;
-      for (const size_t end = std::min(i + groups.size, groups.count); i < end; i += 2 * hn::Lanes(d)) {
-        const size_t j = i + hn::Lanes(d);
-        const Vector<T> first = hn::Abs(hn::Sub(hn::Load(d, &tested_[i]), hn::Load(d, &golden_[i])));
-        const Vector<T> second = hn::Abs(hn::Sub(hn::Load(d, &tested_[j]), hn::Load(d, &golden_[j])));
-        dot = hn::Add(dot, hn::MulAdd(hn::Load(d, &tested_[i]), hn::Load(d, &golden_[i]),
-                                      hn::Mul(hn::Load(d, &tested_[j]), hn::Load(d, &golden_[j]))));
-        sum = hn::Add(sum, hn::Add(first, second));
-        squares = hn::Add(squares, hn::MulAdd(first, first, hn::Mul(second, second)));
-        maximum = hn::Max(maximum, hn::Max(first, second));
-        hn::Store(first, d, &errors_[i]);
-        hn::Store(second, d, &errors_[j]);
-      }
-      hn::Store(sum, d, &partials.error_sums[partials.count]);
-      hn::Store(squares, d, &partials.square_sums[partials.count]);
-      hn::Store(dot, d, &partials.dots[partials.count]);
-      hn::Store(maximum, d, &partials.error_maxima[partials.count]);
-      largest = hn::Max(largest, maximum);
-    }
-    return LargestLane<T>(largest);
-  }
-
-  struct Ratios {
-    T largest;
+    Leaders<T> errors;
+    Leaders<T> ratios;
+    size_t partials = 0;
+    size_t both_zero = 0;
     bool may_exceed;
-    int64_t both_zero;
   };
 
-  // Fills ratios_ with d / (|g| + |t|), half the relative error, and screens for errors over the tolerance.
-  Ratios MeasureRatios(const Groups<T>& groups, ErrorPartials& partials) {
+  template <class Loader>
+  struct ErrorLanes {
+    PairBlock block;
+
+    HWY_INLINE Vector<T> Error(size_t i) const {
+      return hn::Abs(hn::Sub(Loader::Load(block.tested, i), Loader::Load(block.golden, i)));
+    }
+    HWY_INLINE Vector<T> Ratio(size_t i) const {
+      const Vector<T> scale = hn::Add(hn::Abs(Loader::Load(block.golden, i)), hn::Abs(Loader::Load(block.tested, i)));
+      return hn::IfThenZeroElse(hn::Eq(scale, hn::Zero(Tag<T>())), hn::Div(Error(i), scale));
+    }
+  };
+
+  // Also screens for errors over the tolerance.
+  template <class Loader>
+  HWY_NOINLINE void MeasureErrors(const PairBlock block, const Groups<T> groups, Errors& HWY_RESTRICT found) const {
     const Tag<T> d;
-    const LaneLimits<T> limits = limits_;  // a copy, so that the stores below do not force its constants to be reloaded
-    Vector<T> largest = hn::Zero(d);
-    Vector<T> excess = largest;
-    auto both_zero = hn::Zero(CountTag<T>());
-    for (size_t i = 0, partial = 0; i < groups.count; partial += hn::Lanes(d)) {
-      Vector<T> sum = hn::Zero(d);
-      Vector<T> maximum = sum;
+    Vector<T> largest_error = hn::Zero(d);
+    Vector<T> largest_ratio = largest_error;
+    Vector<T> excess = largest_error;
+    size_t both_zero = 0;
+    size_t partial = 0;
+    for (size_t i = 0; i < groups.count; partial += hn::Lanes(d)) {
+      Vector<T> error_sum = hn::Zero(d);
+      Vector<T> squares = error_sum;
+      Vector<T> dot = error_sum;
+      Vector<T> error_maximum = error_sum;
+      Vector<T> error_second = error_sum;
+      Vector<T> ratio_second = error_sum;
+      Vector<T> ratio_sum = error_sum;
+      Vector<T> ratio_maximum = error_sum;
       for (const size_t end = std::min(i + groups.size, groups.count); i < end; i += hn::Lanes(d)) {
-        const Vector<T> golden = hn::Abs(hn::Load(d, &golden_[i]));
-        const Vector<T> tested = hn::Abs(hn::Load(d, &tested_[i]));
-        const Vector<T> error = hn::Load(d, &errors_[i]);
-        const Vector<T> scale = hn::Add(golden, tested);
+        const Vector<T> golden = Loader::Load(block.golden, i);
+        const Vector<T> tested = Loader::Load(block.tested, i);
+        const Vector<T> error = hn::Abs(hn::Sub(tested, golden));
+        const Vector<T> scale = hn::Add(hn::Abs(golden), hn::Abs(tested));
         const auto zero = hn::Eq(scale, hn::Zero(d));
         const Vector<T> ratio = hn::IfThenZeroElse(zero, hn::Div(error, scale));
-        hn::Store(ratio, d, &ratios_[i]);
-        both_zero = CountLanes<T>(both_zero, zero);
-        sum = hn::Add(sum, ratio);
-        maximum = hn::Max(maximum, ratio);
-        excess = hn::Max(excess, limits.Screen(golden, tested, error));
+        error_sum = hn::Add(error_sum, error);
+        squares = hn::MulAdd(error, error, squares);
+        dot = hn::MulAdd(golden, tested, dot);
+        error_second = hn::Max(error_second, hn::Min(error_maximum, error));
+        error_maximum = hn::Max(error_maximum, error);
+        ratio_sum = hn::Add(ratio_sum, ratio);
+        ratio_second = hn::Max(ratio_second, hn::Min(ratio_maximum, ratio));
+        ratio_maximum = hn::Max(ratio_maximum, ratio);
+        both_zero += hn::CountTrue(d, zero);
+        excess = hn::Max(excess, limits_.Screen(hn::Abs(golden), hn::Abs(tested), error));
       }
-      hn::Store(sum, d, &partials.ratio_sums[partial]);
-      hn::Store(maximum, d, &partials.ratio_maxima[partial]);
-      largest = hn::Max(largest, maximum);
+      hn::Store(error_sum, d, &found.error_sums[partial]);
+      hn::Store(squares, d, &found.square_sums[partial]);
+      hn::Store(dot, d, &found.dots[partial]);
+      hn::Store(error_maximum, d, &found.errors.firsts[partial]);
+      hn::Store(error_second, d, &found.errors.seconds[partial]);
+      hn::Store(ratio_sum, d, &found.ratio_sums[partial]);
+      hn::Store(ratio_maximum, d, &found.ratios.firsts[partial]);
+      hn::Store(ratio_second, d, &found.ratios.seconds[partial]);
+      largest_error = hn::Max(largest_error, error_maximum);
+      largest_ratio = hn::Max(largest_ratio, ratio_maximum);
     }
-    return {LargestLane<T>(largest), LargestLane<T>(excess) > 0, TotalCount<T>(both_zero)};
+    found.partials = partial;
+    found.both_zero = both_zero;
+    found.errors.largest = LargestLane<T>(largest_error);
+    found.ratios.largest = LargestLane<T>(largest_ratio);
+    found.may_exceed = LargestLane<T>(excess) > 0;
   }
 
-  // Rounding is monotonic, so the largest exact error is in a group that has the largest rounded one.
-  double ExactLargestError(const Groups<T>& groups, const T* maxima, T rounded) const {
+  // Rounding is monotonic, so the largest exact error is one of those that are largest when rounded.
+  template <class Loader>
+  static double ExactLargestError(const PairBlock& block, const Groups<T>& groups, const T* maxima, T rounded) {
+    // Float16 values are multiples of 2^-24.
+    if (sizeof(T) == 8 ||
+        (rounded < 1 && block.golden_type == ElementType::kFloat16 && block.tested_type == block.golden_type))
+      return rounded;
     const Tag<T> d;
-    const Tag<double> wide;
-    Vector<double> largest = hn::Zero(wide);
+    Vector<double> largest = hn::Zero(Tag<double>());
     for (size_t begin = 0; begin < groups.count; begin += groups.size, maxima += hn::Lanes(d)) {
       if (hn::AllFalse(d, hn::Eq(hn::Load(d, maxima), hn::Set(d, rounded)))) continue;
-      for (size_t i = begin; i < std::min(begin + groups.size, groups.count); i += hn::Lanes(wide)) {
-        largest = hn::Max(largest, hn::Abs(hn::Sub(LoadWide(&tested_[i]), LoadWide(&golden_[i]))));
+      for (size_t i = begin; i < std::min(begin + groups.size, groups.count); i += hn::Lanes(d)) {
+        if (hn::AllFalse(d, hn::Eq(ErrorLanes<Loader>{block}.Error(i), hn::Set(d, rounded)))) continue;
+        std::array<Buffer<T, kMostLanes>, 2> sides;
+        hn::Store(Loader::Load(block.golden, i), d, sides[0].data());
+        hn::Store(Loader::Load(block.tested, i), d, sides[1].data());
+        for (size_t lane = 0; lane < hn::Lanes(d); lane += hn::Lanes(Tag<double>()))
+          largest = hn::Max(largest, hn::Abs(hn::Sub(LoadWide(&sides[1][lane]), LoadWide(&sides[0][lane]))));
       }
     }
     return LargestLane<double>(largest);
   }
 
-  bool TryAddErrors(const Groups<T>& groups) {
-    ErrorPartials partials;
-    const T largest = MeasureErrors(groups, partials);
+  template <class Loader>
+  bool TryAddErrors(const PairBlock& block) {
+    const Groups<T> groups(block.count);
+    Errors found;
+    MeasureErrors<Loader>(block, groups, found);
+    const T largest = found.errors.largest;
     if (largest != 0 && largest < kSmallest) return false;
-    const Ratios ratios = MeasureRatios(groups, partials);
-    statistics_.both_zero += ratios.both_zero;
-    statistics_.abs_error_sum += SumWide(partials.error_sums.data(), partials.count);
-    statistics_.squared_error_sum += SumWide(partials.square_sums.data(), partials.count);
-    statistics_.dot += SumWide(partials.dots.data(), partials.count);
-    statistics_.relative_error_sum += 2 * SumWide(partials.ratio_sums.data(), partials.count);
-    if (largest > 0 && largest >= static_cast<T>(std::min<Wide>(statistics_.max_abs, 4 * kLargest))) {
-      const double exact = ExactLargestError(groups, partials.error_maxima.data(), largest);
-      statistics_.max_abs = std::max<Wide>(statistics_.max_abs, exact);
+    sums_.both_zero += static_cast<int64_t>(found.both_zero);
+    sums_.errors += SumWide(found.error_sums.data(), found.partials);
+    sums_.error_squares += SumWide(found.square_sums.data(), found.partials);
+    sums_.dot += SumWide(found.dots.data(), found.partials);
+    sums_.ratios += SumWide(found.ratio_sums.data(), found.partials);
+    if (largest > 0 && largest >= static_cast<T>(sums_.largest_error)) {
+      sums_.largest_error =
+          std::max(sums_.largest_error, ExactLargestError<Loader>(block, groups, found.errors.firsts.data(), largest));
     }
-    if (ratios.may_exceed || limits_.MayPassHardLimit(largest)) {
-      limits_.Count(golden_.data(), tested_.data(), errors_.data(), groups.count, statistics_);
-    }
-    top_errors_.Offer(errors_.data(), groups, partials.error_maxima.data(), partials.count, largest);
-    top_ratios_.Offer(ratios_.data(), groups, partials.ratio_maxima.data(), partials.count, ratios.largest);
+    if (found.may_exceed || limits_.MayPassHardLimit(largest)) limits_.template Count<Loader>(block, statistics_);
+    const ErrorLanes<Loader> lanes{block};
+    top_errors_.Offer([lanes](size_t i) HWY_ATTR { return lanes.Error(i); }, groups, found.errors, found.partials);
+    top_ratios_.Offer([lanes](size_t i) HWY_ATTR { return lanes.Ratio(i); }, groups, found.ratios, found.partials);
     return true;
   }
 
   Buffer<T> golden_;
   Buffer<T> tested_;
-  Buffer<T> errors_;
-  Buffer<T> ratios_;
+  Sums sums_;
   TopSelector<T> top_errors_;
   TopSelector<T> top_ratios_;
   LaneLimits<T> limits_;

@@ -22,24 +22,11 @@ template <typename T>
 using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
 template <typename T>
 using Vector = hn::Vec<Tag<T>>;
-template <typename T>
-using CountTag = hn::RebindToSigned<Tag<T>>;
 
 inline constexpr size_t kMostLanes = 16;
 
 template <typename T, size_t kSize = kBlockElements>
 struct alignas(64) Buffer : std::array<T, kSize> {};
-
-// Adds 1 in the lanes of `mask`. Counting in lanes keeps the mask out of the scalar unit.
-template <typename T, class Counts, class Mask>
-HWY_INLINE Counts CountLanes(Counts counts, Mask mask) {
-  return hn::Sub(counts, hn::BitCast(CountTag<T>(), hn::VecFromMask(Tag<T>(), mask)));
-}
-
-template <typename T, class Counts>
-HWY_INLINE int64_t TotalCount(Counts counts) {
-  return hn::GetLane(hn::SumOfLanes(CountTag<T>(), counts));
-}
 
 template <typename T>
 HWY_INLINE T LargestLane(Vector<T> lanes) {
@@ -52,13 +39,21 @@ HWY_INLINE Vector<double> LoadWide(const float* at) {
   return hn::PromoteTo(Tag<double>(), hn::Load(hn::Rebind<float, Tag<double>>(), at));
 }
 
-// Sums in float64. `count` is a multiple of the lane count of T.
+// Sums in float64, but for two levels of pairs. `count` is a multiple of the lane count of T.
 template <typename T>
 HWY_INLINE double SumWide(const T* values, size_t count) {
-  const Tag<double> d;
-  Vector<double> sum = hn::Zero(d);
-  for (size_t i = 0; i < count; i += hn::Lanes(d)) sum = hn::Add(sum, LoadWide(values + i));
-  return hn::GetLane(hn::SumOfLanes(d, sum));
+  const Tag<T> d;
+  const size_t lanes = hn::Lanes(d);
+  Vector<double> sum = hn::Zero(Tag<double>());
+  Buffer<T, kMostLanes> some;
+  for (size_t i = 0; i < count;) {
+    const bool has_four = i + 4 * lanes <= count;
+    const auto at = [&](size_t vector) HWY_ATTR { return hn::Load(d, values + i + vector * lanes); };
+    hn::Store(has_four ? hn::Add(hn::Add(at(0), at(1)), hn::Add(at(2), at(3))) : at(0), d, some.data());
+    for (size_t lane = 0; lane < lanes; lane += hn::Lanes(Tag<double>())) sum = hn::Add(sum, LoadWide(&some[lane]));
+    i += has_four ? 4 * lanes : lanes;
+  }
+  return hn::GetLane(hn::SumOfLanes(Tag<double>(), sum));
 }
 
 template <typename T>
@@ -112,7 +107,9 @@ struct Groups {
   static constexpr size_t kMostPartials = kBlockElements / 16 + 2 * kMostLanes;
   using Partials = Buffer<T, 2 * kMostPartials>;
 
-  explicit Groups(size_t elements) : count(elements), size(16 * hn::Lanes(Tag<T>())) {
+  static size_t LargestSize() { return 16 * hn::Lanes(Tag<T>()); }
+
+  explicit Groups(size_t elements) : count(elements), size(LargestSize()) {
     // Short blocks get short groups, so that there are still enough group maxima to bound the largest errors.
     for (size_t enough = kBlockElements / 2; count <= enough && size > 2 * hn::Lanes(Tag<T>()); enough /= 2) size /= 2;
   }

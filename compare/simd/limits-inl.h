@@ -62,35 +62,43 @@ class LaneLimits {
     return test_.hard_factor < 1 && largest_error > test_.hard_offset * (1 - margin_);
   }
 
-  void Count(const T* golden, const T* tested, const T* errors, size_t count, Totals& totals) const {
-    if (test_.formula == Formula::kUlp) return CountSteps(golden, tested, errors, count, totals);
+  template <class Loader>
+  void Count(const PairBlock block, Totals& totals) const {
+    if (test_.formula == Formula::kUlp) return CountSteps<Loader>(block, totals);
     const Tag<T> d;
     const Vector<T> hard_factor = hn::Set(d, static_cast<T>(test_.hard_factor));
     const Vector<T> hard_offset = hn::Set(d, static_cast<T>(std::min(test_.hard_offset, kBeyondAnyError)));
     const Vector<T> kept_share = hn::Set(d, test_.formula == Formula::kLargerOfBothFloat32 ? 0 : 1 - margin_);
-    auto warn = hn::Zero(CountTag<T>());
-    auto fail = warn;
+    const LaneLimits limits = *this;  // a copy, whose constants can stay in registers
+    size_t warn = 0;
+    size_t fail = 0;
     Vector<T> needed = hn::Zero(d);
-    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-      const Vector<T> error = hn::Load(d, errors + i);
-      const Vector<T> scaled = hn::MulAdd(hn::Set(d, golden_scale_), hn::Abs(hn::Load(d, golden + i)),
-                                          hn::Mul(hn::Set(d, tested_scale_), hn::Abs(hn::Load(d, tested + i))));
-      const Vector<T> tolerance = hn::Max(hn::Add(scaled, hn::Set(d, constant_)), hn::Set(d, floor_));
+    Buffer<uint16_t, kBlockElements + 1> unsure_vectors;
+    size_t unsure_count = 0;
+    for (size_t i = 0; i < block.count; i += hn::Lanes(d)) {
+      const Vector<T> golden = Loader::Load(block.golden, i);
+      const Vector<T> tested = Loader::Load(block.tested, i);
+      const Vector<T> error = hn::Abs(hn::Sub(tested, golden));
+      const Vector<T> scaled = hn::MulAdd(hn::Set(d, limits.golden_scale_), hn::Abs(golden),
+                                          hn::Mul(hn::Set(d, limits.tested_scale_), hn::Abs(tested)));
+      const Vector<T> tolerance = hn::Max(hn::Add(scaled, hn::Set(d, limits.constant_)), hn::Set(d, limits.floor_));
       const Vector<T> hard_limit = hn::MulAdd(tolerance, hard_factor, hard_offset);
-      const auto warns = SurelyOver(error, tolerance);
-      const auto fails = SurelyOver(error, hard_limit);
-      const auto unsure = hn::Or(hn::Xor(warns, PerhapsOver(error, tolerance)),  //
-                                 hn::Xor(fails, PerhapsOver(error, hard_limit)));
+      const auto warns = limits.SurelyOver(error, tolerance);
+      const auto fails = limits.SurelyOver(error, hard_limit);
+      const auto unsure = hn::Or(hn::Xor(warns, limits.PerhapsOver(error, tolerance)),  //
+                                 hn::Xor(fails, limits.PerhapsOver(error, hard_limit)));
       if (HWY_UNLIKELY(!hn::AllFalse(d, unsure))) {
-        CountOneByOne(golden + i, tested + i, totals);
+        unsure_vectors[unsure_count++] = static_cast<uint16_t>(i);
         continue;
       }
-      warn = CountLanes<T>(warn, warns);
-      fail = CountLanes<T>(fail, fails);
+      warn += hn::CountTrue(d, warns);
+      fail += hn::CountTrue(d, fails);
       needed = hn::Max(needed, hn::IfThenElseZero(warns, hn::NegMulAdd(scaled, kept_share, error)));
     }
-    totals.warn += TotalCount<T>(warn);
-    totals.fail += TotalCount<T>(fail);
+    for (const size_t i : std::span(unsure_vectors).first(unsure_count))
+      CountOneByOne(Loader::Load(block.golden, i), Loader::Load(block.tested, i), totals);
+    totals.warn += static_cast<int64_t>(warn);
+    totals.fail += static_cast<int64_t>(fail);
     totals.needed_atol = std::max<double>(totals.needed_atol, LargestLane<T>(needed));
   }
 
@@ -110,7 +118,11 @@ class LaneLimits {
     return hn::Gt(error, hn::Max(hn::MulSub(limit, hn::Set(d, 1 - margin_), hn::Set(d, kUnderflowSlack)), hn::Zero(d)));
   }
 
-  void CountOneByOne(const T* golden, const T* tested, Totals& totals) const {
+  HWY_NOINLINE void CountOneByOne(Vector<T> golden_lanes, Vector<T> tested_lanes, Totals& totals) const {
+    Buffer<T, kMostLanes> golden;
+    Buffer<T, kMostLanes> tested;
+    hn::Store(golden_lanes, Tag<T>(), golden.data());
+    hn::Store(tested_lanes, Tag<T>(), tested.data());
     for (size_t i = 0; i < hn::Lanes(Tag<T>()); ++i) {
       const double difference = std::abs(static_cast<double>(tested[i]) - golden[i]);
       if (difference != 0) CountOutcome(TestElement(test_, golden[i], tested[i], difference), totals);
@@ -118,19 +130,22 @@ class LaneLimits {
   }
 
   // Both values are at least |g| - d from zero, so no step between them is smaller than the step there.
-  void CountSteps(const T* golden, const T* tested, const T* errors, size_t count, Totals& totals) const {
+  template <class Loader>
+  void CountSteps(const PairBlock block, Totals& totals) const {
     const Tag<T> d;
     const double allowed = HasIrregularSteps(test_.ulp_type) ? 0 : std::floor(std::min(test_.atol, 65536.0));
     const Vector<T> per_power_of_two = hn::Set(d, static_cast<T>(allowed * EpsilonOf(test_.ulp_type)));
     const Vector<T> exponent_bits = hn::Set(d, std::numeric_limits<T>::infinity());
     const Vector<T> slack = hn::Set(d, kUnderflowSlack);
-    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-      const Vector<T> error = hn::Load(d, errors + i);
-      const Vector<T> nearest = hn::Sub(hn::Abs(hn::Load(d, golden + i)), error);
+    for (size_t i = 0; i < block.count; i += hn::Lanes(d)) {
+      const Vector<T> golden = Loader::Load(block.golden, i);
+      const Vector<T> tested = Loader::Load(block.tested, i);
+      const Vector<T> error = hn::Abs(hn::Sub(tested, golden));
+      const Vector<T> nearest = hn::Sub(hn::Abs(golden), error);
       // Values within a factor of two have an exact difference, so this bound needs no margin.
       const Vector<T> bound = hn::IfThenElseZero(hn::Gt(nearest, hn::Max(error, slack)),
                                                  hn::Mul(hn::And(nearest, exponent_bits), per_power_of_two));
-      if (!hn::AllFalse(d, hn::Gt(error, bound))) CountOneByOne(golden + i, tested + i, totals);
+      if (!hn::AllFalse(d, hn::Gt(error, bound))) CountOneByOne(golden, tested, totals);
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -15,6 +16,10 @@ class Storage {
  public:
   virtual ~Storage() = default;
   virtual void WillRead(Bytes /*window*/) const {}
+  // Copies a window, and returns whether it could.
+  using Copier = std::function<bool(Bytes window, std::byte* to)>;
+  // For windows of `bytes` together within `span`, where copying them is better than reading them in place.
+  virtual Copier CopierFor(size_t /*bytes*/, Bytes /*span*/) const { return {}; }
   // The window stays readable; reading it again only costs page faults.
   virtual void DoneReading(Bytes /*window*/) const {}
   // Fails if what was read cannot be trusted, because the file changed meanwhile.

@@ -1,16 +1,15 @@
 #include "formats/io/input_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <utility>
 
-#include "formats/io/bus_guard.h"
+#include "formats/core/scratch.h"
+#include "formats/io/mapped_file.h"
 
 namespace dumpdiff {
 namespace {
@@ -19,8 +18,6 @@ struct OpenedFile {
   Descriptor descriptor;
   struct stat status {};
 };
-
-constexpr int kInputFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY;  // opening a pipe must not wait for a writer
 
 Result<OpenedFile> OpenRegular(const Directory& directory, const std::string& name) {
   OpenedFile file{directory.OpenFile(name, kInputFlags)};
@@ -44,18 +41,13 @@ Status ReadFully(const OpenedFile& file, void* buffer, size_t size) {
 
 class BufferedFile : public InputFile {
  public:
-  // The buffer has a byte to spare, and is left uninitialised: clearing it would cost as much as the read.
-  explicit BufferedFile(size_t size) : buffer_(std::allocator<std::byte>().allocate(size + 1)) {
-    content_ = {buffer_, size};
-  }
-  ~BufferedFile() override { std::allocator<std::byte>().deallocate(buffer_, content_.size() + 1); }
-  BufferedFile(const BufferedFile&) = delete;
-  BufferedFile& operator=(const BufferedFile&) = delete;
+  // The buffer has a byte to spare.
+  explicit BufferedFile(size_t size) : buffer_(size + 1) { content_ = {buffer_.Data(), size}; }
 
-  std::byte* Buffer() { return buffer_; }
+  std::byte* Buffer() { return buffer_.Data(); }
 
  private:
-  std::byte* buffer_;
+  Scratch buffer_;
 };
 
 // Null unless the file has just that size. Unlike read, pread takes nothing out of a pipe.
@@ -64,63 +56,6 @@ std::shared_ptr<const InputFile> ReadOfSize(const Directory& directory, const st
   auto buffered = std::make_shared<BufferedFile>(size);
   return std::cmp_equal(pread(file.Get(), buffered->Buffer(), size + 1, 0), size) ? buffered : nullptr;
 }
-
-class MappedFile : public InputFile {
- public:
-  MappedFile(void* address, const struct stat& status, std::string path, bool windowed)
-      : address_(static_cast<std::byte*>(address)),
-        status_(status),
-        path_(std::move(path)),
-        windowed_(windowed),
-        guard_(std::in_place, address, status.st_size) {
-    content_ = {address_, static_cast<size_t>(status.st_size)};
-  }
-  ~MappedFile() override {
-    guard_.reset();  // before the addresses can be given to another mapping
-    munmap(address_, content_.size());
-  }
-  MappedFile(const MappedFile&) = delete;
-  MappedFile& operator=(const MappedFile&) = delete;
-
-  void WillRead([[maybe_unused]] Bytes window) const override {
-#ifdef MADV_POPULATE_READ
-    Advise(window, 1, MADV_POPULATE_READ);  // one call instead of many faults; old kernels refuse it, harmlessly
-#endif
-  }
-
-  // A fault also maps the pages around it, so those are dropped too.
-  void DoneReading(Bytes window) const override { Advise(window, size_t{64} << 10, MADV_DONTNEED); }
-
-  Status CheckIntact() const override {
-    struct stat now {};
-    if (stat(path_.c_str(), &now) != 0) return Fail("{}: the file was removed while it was read", path_);
-    if (guard_->Tripped() || now.st_size < status_.st_size) {
-      return Fail("{}: the file was cut short or became unreadable while it was read", path_);
-    }
-    if (now.st_ino != status_.st_ino || now.st_size != status_.st_size ||
-        now.st_mtim.tv_sec != status_.st_mtim.tv_sec || now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
-      return Fail("{}: the file was replaced or changed while it was read", path_);
-    }
-    return {};
-  }
-
- private:
-  void Advise(Bytes window, size_t granule, int advice) const {
-    if (!windowed_ || window.empty()) return;
-    granule = std::max<size_t>(granule, getpagesize());
-    const auto base = std::bit_cast<uintptr_t>(address_);
-    const auto first = std::bit_cast<uintptr_t>(window.data());
-    const size_t begin = std::max(first / granule * granule, base) - base;
-    const size_t end = std::min((first + window.size() + granule - 1) / granule * granule - base, content_.size());
-    madvise(address_ + begin, end - begin, advice);
-  }
-
-  std::byte* address_;
-  struct stat status_;
-  std::string path_;
-  bool windowed_;
-  std::optional<BusGuard> guard_;
-};
 
 }  // namespace
 
@@ -142,13 +77,34 @@ Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& direct
     if (!read) return Forward(directory.PathOf(name), read);
     return buffered;
   }
-  const bool windowed = size > policy.resident_limit;
-  const bool populated = !windowed && size <= IoPolicy().resident_limit;
-  std::string path = directory.PathOf(name);
-  void* address =
-      mmap(nullptr, size, PROT_READ, MAP_PRIVATE | (populated ? MAP_POPULATE : 0), file->descriptor.Get(), 0);
-  if (address == MAP_FAILED) return SystemFailure(path, errno);
-  return std::make_shared<MappedFile>(address, file->status, std::move(path), windowed);
+  return MapFile(file->descriptor, file->status, directory.PathOf(name), policy);
+}
+
+std::shared_ptr<const InputFile> InputFile::ReadPart(const Directory& directory, const std::string& name, size_t size,
+                                                     size_t begin, size_t end) {
+  const Result<OpenedFile> file = OpenRegular(directory, name);
+  if (!file || std::cmp_not_equal(file->status.st_size, size)) return nullptr;
+  auto buffered = std::make_shared<BufferedFile>(end - begin);
+  return ReadAt(file->descriptor, begin, buffered->Buffer(), end - begin) ? buffered : nullptr;
+}
+
+Descriptor OpenToFetch(const Directory& directory, const std::string& name) {
+  return directory.OpenFile(name, kInputFlags);
+}
+
+void Fetch(const Descriptor& file, double begin, double end) {
+  // The kernel cuts each request to the device's read-ahead, which is seldom less than this.
+  constexpr off_t kRequest = off_t{128} << 10;
+  constexpr off_t kMostFetched = off_t{8} << 20;
+  struct stat status {};
+  if (fstat(file.Get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const auto size = static_cast<double>(status.st_size);
+  const auto first = static_cast<off_t>(begin * size);
+  const off_t last = std::min(static_cast<off_t>(end * size), first + kMostFetched);
+  for (off_t at = first, length = 0; at < last; at += length) {
+    length = last - at < kRequest + kRequest / 8 ? last - at : kRequest;
+    posix_fadvise(file.Get(), at, length, POSIX_FADV_WILLNEED);
+  }
 }
 
 Result<std::string> ReadFileStart(const Directory& directory, const std::string& name, size_t limit) {

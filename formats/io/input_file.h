@@ -9,8 +9,8 @@
 namespace dumpdiff {
 
 struct IoPolicy {
-  // Files up to this size are read: mapping and unmapping them costs more than the copy.
-  size_t read_limit = size_t{256} << 10;
+  // Files and parts of files up to this size are read: mapping and unmapping them costs more than the copy.
+  size_t read_limit = (size_t{4} << 20) + 4096;
   // Mapped files up to this size stay resident while they are open; larger ones only a window at a time.
   size_t resident_limit = size_t{4} << 20;
   // Where the size is known beforehand, a small file is read without asking for it.
@@ -24,6 +24,9 @@ class InputFile : public Storage {
   static Result<std::shared_ptr<const InputFile>> Open(const std::string& path, const IoPolicy& policy = {});
   static Result<std::shared_ptr<const InputFile>> Open(const Directory& directory, const std::string& name,
                                                        const IoPolicy& policy = {});
+  // The bytes from `begin` to `end`; null unless they can be read from a regular file of `size` bytes.
+  static std::shared_ptr<const InputFile> ReadPart(const Directory& directory, const std::string& name, size_t size,
+                                                   size_t begin, size_t end);
 
   Bytes Content() const { return content_; }
 
@@ -41,6 +44,11 @@ auto ParseFile(const std::string& path, Parse parse) -> decltype(parse(Bytes()))
   if (!parsed) return Forward(path, parsed);
   return parsed;
 }
+
+// Asks the kernel to bring a file into the page cache, from one share of its size to another, and does not wait for
+// that. A file that is absent or of another kind is left alone.
+Descriptor OpenToFetch(const Directory& directory, const std::string& name);
+void Fetch(const Descriptor& file, double begin, double end);
 
 // The first `limit` bytes of a regular file, or all of a shorter one.
 Result<std::string> ReadFileStart(const Directory& directory, const std::string& name, size_t limit);

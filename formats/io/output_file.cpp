@@ -47,6 +47,19 @@ void WriteFile(const std::string& path, std::string_view bytes) {
   file.Close();
 }
 
+void WriteFileInPieces(const std::string& path, const std::function<void(const TextSink&)>& produce) {
+  constexpr size_t kBytesInAWrite = size_t{128} << 10;
+  OutputFile file(path);
+  std::string pending;
+  produce([&](std::string_view piece) {
+    if (pending.append(piece).size() < kBytesInAWrite) return;
+    file.Write(pending);
+    pending.clear();
+  });
+  file.Write(pending);
+  file.Close();
+}
+
 void ReplaceFile(const std::string& path, std::string_view bytes) {
   const std::string partial = fmt::format("{}.{}.partial", path, getpid());
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,11 @@ class OutputFile {
 };
 
 void WriteFile(const std::string& path, std::string_view bytes);
+
+using TextSink = std::function<void(std::string_view)>;
+
+// For a text that is too long to be held whole. `produce` hands it over in pieces.
+void WriteFileInPieces(const std::string& path, const std::function<void(const TextSink&)>& produce);
 
 // Writes beside `path` and then renames, so that `path` is never partial.
 void ReplaceFile(const std::string& path, std::string_view bytes);

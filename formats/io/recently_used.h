@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -23,6 +24,17 @@ class RecentlyUsed {
     return {entry, &entry->value};
   }
 
+  void Forget(Key key) {
+    Entries forgotten;  // freed outside the lock
+    const std::lock_guard lock(mutex_);
+    if (const auto found = places_.find(key); found != places_.end()) Remove(found->second, forgotten);
+  }
+
+  size_t Size() {
+    const std::lock_guard lock(mutex_);
+    return entries_.size();
+  }
+
  private:
   struct Entry {
     Entry(Key own_key, int64_t own_bytes) : key(own_key), bytes(own_bytes) {}
@@ -33,28 +45,35 @@ class RecentlyUsed {
     Value value;
   };
 
+  using Entries = std::list<std::shared_ptr<Entry>>;
+
+  void Remove(typename Entries::iterator place, Entries& removed) {
+    bytes_ -= (*place)->bytes;
+    places_.erase((*place)->key);
+    removed.splice(removed.end(), entries_, place);
+  }
+
   std::shared_ptr<Entry> Touch(Key key, int64_t bytes) {
-    decltype(entries_) evicted;  // freed outside the lock
+    Entries evicted;  // freed outside the lock
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find(entries_, key, &Entry::key);
-    if (found == entries_.end()) {
-      entries_.push_front(std::make_shared<Entry>(key, bytes));
-      bytes_ += bytes;
+    if (const auto found = places_.find(key); found != places_.end()) {
+      entries_.splice(entries_.begin(), entries_, found->second);
     } else {
-      entries_.splice(entries_.begin(), entries_, found);
+      entries_.push_front(std::make_shared<Entry>(key, bytes));
+      places_.emplace(key, entries_.begin());
+      bytes_ += bytes;
     }
     // The last two stay, because threads work on both sides of the change from one value to the next.
-    while (entries_.size() > most_values_ || (entries_.size() > 2 && bytes_ > most_bytes_)) {
-      bytes_ -= entries_.back()->bytes;
-      evicted.splice(evicted.end(), entries_, std::prev(entries_.end()));
-    }
+    while (entries_.size() > most_values_ || (entries_.size() > 2 && bytes_ > most_bytes_))
+      Remove(std::prev(entries_.end()), evicted);
     return entries_.front();
   }
 
   size_t most_values_;
   int64_t most_bytes_;
   std::mutex mutex_;
-  std::list<std::shared_ptr<Entry>> entries_;  // the latest first
+  Entries entries_;  // the latest first
+  std::map<Key, typename Entries::iterator> places_;
   int64_t bytes_ = 0;
 };
 

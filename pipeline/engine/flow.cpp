@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "pipeline/engine/read_ahead.h"
 #include "pipeline/engine/run_collector.h"
 
 namespace dumpdiff {
@@ -16,13 +17,14 @@ namespace flow = tbb::flow;
 
 // A batch is sized to read about this much, so the limiter's count of batches is a limit on the bytes in flight.
 constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
+constexpr uint64_t kBytesReadInARow = uint64_t{192} << 10;
 constexpr size_t kMostItemsInBatch = 32;
 constexpr size_t kBatchesInFlightPerThread = 8;
 constexpr size_t kMostRunsInFlight = 64;
 
 struct ActiveRun {
   size_t number = 0;
-  std::unique_ptr<Source> source;
+  std::shared_ptr<Source> source;  // a thread that reads ahead may hold it a little longer
   std::string name;
   Plan plan;
   std::optional<RunCollector> collector;
@@ -34,9 +36,8 @@ struct Batch {
   std::shared_ptr<ActiveRun> run;
   size_t begin = 0;
   size_t end = 0;
-  uint64_t bytes_read = 0;
-  std::vector<Row> rows;
-  std::string details;
+  std::shared_ptr<ReadAhead::Items> items;  // from its admission until it is compared
+  PreparedRows rows;
   std::vector<Page> pages;
   std::vector<EncodedPage> encoded;  // by page, then by sink
 
@@ -81,20 +82,36 @@ class FlowSteps {
     }
   }
 
+  void Announce(Batch& batch) const {
+    const ActiveRun& run = *batch.run;
+    batch.items = std::make_shared<ReadAhead::Items>(run.source, batch.begin, batch.end, run.plan.bytes_per_item);
+    read_ahead_.Announce(batch.items);
+  }
+
   // One task takes an item from its files to its rows, so that its bytes stay in the cache.
   void MapToCompare(Batch& batch) const {
-    batch.rows.reserve(batch.end - batch.begin);
-    for (size_t item = batch.begin; item < batch.end; ++item)
-      batch.bytes_read += RowsOfItem(*batch.run, item, batch.rows);
-    const StageClock::Scope formatting(context_.clock, Stage::kFormat);
-    for (Row& row : batch.rows) batch.run->collector->Prepare(row, batch.details);
+    batch.rows.turns.reserve(batch.end - batch.begin);
+    std::vector<Item> items;
+    for (size_t number = batch.begin; number < batch.end; items.clear()) {
+      const StageClock::Scope reading(context_.clock, Stage::kRead);
+      // Small files are read several in a row, which keeps the kernel's code and ours from evicting each other.
+      for (uint64_t bytes = 0; number < batch.end && bytes < kBytesReadInARow; ++number)
+        bytes += std::max(items.emplace_back(read_ahead_.Take(*batch.items, number)).bytes_read,
+                          batch.run->plan.bytes_per_item);
+      for (Item& item : items) {
+        Rows rows = RowsOfItem(*batch.run, std::move(item), batch.rows.bytes_read);
+        const StageClock::Scope formatting(context_.clock, Stage::kFormat);
+        batch.run->collector->Prepare(std::move(rows), batch.rows);
+      }
+    }
+    batch.items.reset();
   }
 
   void Order(Batch& batch) const {
     const StageClock::Scope ordering(context_.clock, Stage::kOrder);
     ActiveRun& run = *batch.run;
     for (size_t item = batch.begin; item < batch.end; ++item) run.source->Ordered(item);
-    run.collector->Add(std::move(batch.rows), std::exchange(batch.details, {}), batch.bytes_read);
+    run.collector->Add(std::move(batch.rows));
     if (!batch.EndsRun()) batch.pages = run.collector->TakeFullPages();
   }
 
@@ -103,29 +120,30 @@ class FlowSteps {
     const StageClock::Scope finishing(context_.clock, Stage::kFinishRun);
     ActiveRun& run = *batch.run;
     isolate([&] {
-      std::vector<Row> merged;
+      std::vector<HeldRow> merged;
       uint64_t bytes_read = 0;
       const size_t end = batch.end + run.source->Merge();
-      for (size_t item = batch.end; item < end; ++item) bytes_read += RowsOfItem(run, item, merged);
-      run.collector->Finish(*run.source, std::move(merged), bytes_read);
+      for (size_t item = batch.end; item < end; ++item) {
+        for (const Row& row : RowsOfItem(run, {item}, bytes_read)) merged.emplace_back(row);
+      }
+      run.collector->Trace(*run.source, std::move(merged), bytes_read);
     });
-    batch.pages = run.collector->TakeFullPages();
-    run.summary = run.collector->TakeSummary();
   }
 
   void Encode(Batch& batch) const {
-    const size_t sinks = options_.sinks.size();
-    batch.encoded.resize(batch.pages.size() * sinks);
-    tbb::parallel_for(size_t{0}, batch.pages.size(), [&](size_t i) {
-      const StageClock::Scope formatting(context_.clock, Stage::kFormat);
-      const Page page = std::move(batch.pages[i]);
-      for (size_t sink = 0; sink < sinks; ++sink)
-        batch.encoded[i * sinks + sink] = options_.sinks[sink]->Encode(batch.run->name, page);
+    if (!batch.EndsRun()) return EncodePages(batch);
+    ActiveRun& run = *batch.run;
+    isolate([&] {
+      for (bool has_more = true; has_more; EncodePages(batch)) {
+        const StageClock::Scope finishing(context_.clock, Stage::kFinishRun);
+        has_more = run.collector->Release(*run.source);
+        batch.pages = run.collector->TakeFullPages();
+      }
     });
-    if (!batch.EndsRun()) return;
+    run.summary = run.collector->TakeSummary();
     // The run's memory is freed here, so that the serial step after this one need not.
-    batch.run->collector.reset();
-    batch.run->source.reset();
+    run.collector.reset();
+    run.source.reset();
   }
 
   void Write(const Batch& batch) {
@@ -141,22 +159,32 @@ class FlowSteps {
   std::vector<RunSummary> TakeSummaries() { return std::move(summaries_); }
 
  private:
-  // Appends the rows of an item, and returns the bytes read.
-  uint64_t RowsOfItem(const ActiveRun& run, size_t number, std::vector<Row>& rows) const {
+  void EncodePages(Batch& batch) const {
+    const size_t sinks = options_.sinks.size();
+    const size_t before = batch.encoded.size();
+    batch.encoded.resize(before + batch.pages.size() * sinks);
+    tbb::parallel_for(size_t{0}, batch.pages.size(), [&](size_t i) {
+      const StageClock::Scope formatting(context_.clock, Stage::kFormat);
+      const Page page = std::move(batch.pages[i]);
+      for (size_t sink = 0; sink < sinks; ++sink)
+        batch.encoded[before + i * sinks + sink] = options_.sinks[sink]->Encode(batch.run->name, page);
+    });
+  }
+
+  Rows RowsOfItem(const ActiveRun& run, Item item, uint64_t& bytes_read) const {
     Source& source = *run.source;
-    const StageClock::Scope reading(context_.clock, Stage::kRead);
-    Item item{number};
-    source.Map(item);
     source.DecodeAndPair(item);
     source.AddExecTimes(item);
+    Rows rows;
     for (Pair& pair : item.pairs) {
       pair.subject.run = run.collector->Names();
       Decision decision = context_.judge.Decide(pair);
-      rows.push_back({std::move(pair.labels), std::move(decision.judgement), {}, {}, number});
+      rows.push_back({std::move(pair.labels), std::move(decision.judgement), {}, {}, item.number});
       item.comparisons.push_back(std::move(decision.comparison));
     }
-    source.Compared(item, std::span(rows).last(item.pairs.size()));
-    return item.bytes_read;
+    source.Compared(item, rows);
+    bytes_read += item.bytes_read;
+    return rows;
   }
 
   Sources sources_;
@@ -164,6 +192,7 @@ class FlowSteps {
   const FlowOptions& options_;
   size_t batches_ = 0;
   std::vector<RunSummary> summaries_;
+  mutable ReadAhead read_ahead_;
 };
 
 template <typename First, typename Second, typename... Rest>
@@ -196,6 +225,7 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   CutNode cut(graph, flow::serial, [&](const RunPointer& run, auto& ports) { steps.Cut(run, ports); });
   flow::queue_node<BatchPointer> waiting_batches(graph);
   flow::limiter_node<BatchPointer> admit_batch(graph, kBatchesInFlightPerThread * threads);
+  BatchNode announce(graph, flow::serial, each(&FlowSteps::Announce));
   // This node has a queue, since in an unlimited one each thread takes its newest task and the oldest batch starves.
   BatchNode map_to_compare(graph, threads, each(&FlowSteps::MapToCompare));
   flow::sequencer_node<BatchPointer> compared(graph, number_of);
@@ -215,8 +245,8 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   });
 
   Chain(waiting_runs, admit_run, list, group, grouped, cut);
-  Chain(flow::output_port<0>(cut), waiting_batches, admit_batch, map_to_compare, compared, order, merge_and_trace,
-        encode, encoded, write);
+  Chain(flow::output_port<0>(cut), waiting_batches, admit_batch, announce, map_to_compare, compared, order,
+        merge_and_trace, encode, encoded, write);
   for (size_t number = 0; number < runs; ++number) waiting_runs.try_put(number);
   graph.wait_for_all();
   std::vector<RunSummary> summaries = steps.TakeSummaries();

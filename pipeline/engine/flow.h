@@ -26,7 +26,8 @@ struct FlowOptions {
 std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, const FlowOptions& options = {});
 RunSummary RunFlow(std::unique_ptr<Source> source, const FlowContext& context, const FlowOptions& options = {});
 
-// Runs `work` with that many threads, or with all cores for 0; with fewer if the system refuses to start them.
+// Runs `work` with that many threads, or for 0 with all cores that a CPU quota allows; with fewer if the system
+// refuses to start them.
 void WithThreads(int threads, const std::function<void()>& work);
 
 }  // namespace dumpdiff

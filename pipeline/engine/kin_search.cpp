@@ -13,16 +13,10 @@ namespace {
 // A kernel whose first origins hold no part of another tensor is not worth reading the kin of all its others.
 constexpr size_t kOriginsTriedFirst = 32;
 
-bool MayBeForeign(const Row& row) {
+bool MayBeForeign(Symptom symptom) {
   using enum Symptom;
-  const Symptom symptom = row.diagnosis.symptom;
   return IsStatistical(symptom) || symptom == kScaled || symptom == kOffset || symptom == kAffine ||
          symptom == kScaledByAxis || symptom == kOffsetByAxis;
-}
-
-bool MayBeTied(const Row& row) {
-  const std::optional<ElementType> type = ParseElementType(row.dtype);
-  return row.verdict == Verdict::kFail && type && !IsFloat(*type) && BytesOf(*type) >= 2;
 }
 
 bool IsOneTask(const Labels& a, const Labels& b) {
@@ -114,10 +108,9 @@ std::vector<size_t> KinSearch::ItemsWithSumsOf(const Row& row) const {
   return items;
 }
 
-void KinSearch::Reconsider(Source& source, Row& row, bool looks_for_parts) const {
-  const bool may_be_foreign = MayBeForeign(row) && row.role != Role::kInherited;
+void KinSearch::Reconsider(Source& source, Row& row, bool may_be_tied, bool looks_for_parts) const {
+  const bool may_be_foreign = MayBeForeign(row.diagnosis.symptom) && row.role != Role::kInherited;
   const bool is_partial = 10 * VolumeOf(row.diagnosis.where) < 9 * row.figures->total;
-  const bool may_be_tied = MayBeTied(row);
   std::vector<size_t> items = may_be_foreign ? ItemsWithSumsOf(row) : std::vector<size_t>();
   // The task's own input comes before a tensor elsewhere with the same values.
   const bool needs_kin = may_be_tied || !items.empty() || (may_be_foreign && is_partial && looks_for_parts);
@@ -144,14 +137,14 @@ void KinSearch::Reconsider(Source& source, Row& row, bool looks_for_parts) const
   }
 }
 
-void KinSearch::Reconsider(Source& source, std::span<Row> rows) {
-  std::vector<Row*> first;
-  std::vector<Row*> later;
+void KinSearch::Reconsider(Source& source, std::span<HeldRow> rows) {
+  std::vector<HeldRow*> first;
+  std::vector<HeldRow*> later;
   std::map<std::pair<uint64_t, Symptom>, size_t> of_kernel;
-  for (Row& row : rows) {
-    if (row.item >= sums_.size() || !row.compared || !row.HasSymptom() || row.informational) continue;
-    if (!MayBeTied(row) && (row.role == Role::kInherited || !MayBeForeign(row))) continue;
-    const bool is_late = row.kernel && ++of_kernel[{row.kernel->func_hash, row.diagnosis.symptom}] > kOriginsTriedFirst;
+  for (HeldRow& row : rows) {
+    if (row.item >= sums_.size() || row.state != ValueState::kWrong || row.informational) continue;
+    if (!row.has_wrong_indices && (row.role == Role::kInherited || !MayBeForeign(row.symptom))) continue;
+    const bool is_late = row.kernel && ++of_kernel[{*row.kernel, row.symptom}] > kOriginsTriedFirst;
     (is_late ? later : first).push_back(&row);
   }
   if (first.empty() || !source.KinOf(first.front()->item)) return;
@@ -159,13 +152,16 @@ void KinSearch::Reconsider(Source& source, std::span<Row> rows) {
   std::iota(sorted_.begin(), sorted_.end(), 0);
   std::ranges::sort(sorted_, {},
                     [&](uint32_t item) { return std::tuple(sums_[item].count, sums_[item].abs_sum, item); });
-  tbb::parallel_for(size_t{0}, first.size(), [&](size_t i) { Reconsider(source, *first[i], true); });
-  std::set<uint64_t> promising;
-  for (const Row* row : first) {
-    if (row->kernel && row->diagnosis.symptom == Symptom::kForeign) promising.insert(row->kernel->func_hash);
+  const auto reconsider = [&](HeldRow& held, bool looks_for_parts) {
+    held.Update([&](Row& row) { Reconsider(source, row, held.has_wrong_indices, looks_for_parts); });
+  };
+  tbb::parallel_for(size_t{0}, first.size(), [&](size_t i) { reconsider(*first[i], true); });
+  std::set<std::optional<uint64_t>> promising;
+  for (const HeldRow* row : first) {
+    if (row->symptom == Symptom::kForeign) promising.insert(row->kernel);
   }
   tbb::parallel_for(size_t{0}, later.size(),
-                    [&](size_t i) { Reconsider(source, *later[i], promising.contains(later[i]->kernel->func_hash)); });
+                    [&](size_t i) { reconsider(*later[i], promising.contains(later[i]->kernel)); });
 }
 
 }  // namespace dumpdiff

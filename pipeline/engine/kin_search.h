@@ -14,7 +14,7 @@ class KinSearch {
   // From any thread, once for each item.
   void Note(const Row& row);
   // Improves the diagnoses of the rows that do not inherit their errors.
-  void Reconsider(Source& source, std::span<Row> rows);
+  void Reconsider(Source& source, std::span<HeldRow> rows);
 
  private:
   struct Sums {
@@ -27,7 +27,7 @@ class KinSearch {
 
   static Sums SumsOf(const SideTotals& values, int64_t count);
   std::vector<size_t> ItemsWithSumsOf(const Row& row) const;
-  void Reconsider(Source& source, Row& row, bool looks_for_parts) const;
+  void Reconsider(Source& source, Row& row, bool may_be_tied, bool looks_for_parts) const;
 
   std::vector<Sums> sums_;        // of the goldens, by item
   std::vector<uint32_t> sorted_;  // the items, by count and abs_sum

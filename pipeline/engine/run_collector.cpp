@@ -5,12 +5,12 @@
 #include "formats/io/file_stamp.h"
 #include "formats/text/strings.h"
 #include "pipeline/model/outcome.h"
-#include "pipeline/trace/causes.h"
 
 namespace dumpdiff {
 namespace {
 
 constexpr size_t kPageRows = 256;
+constexpr size_t kPagesReleasedForEachThread = 2;
 constexpr size_t kPageDetailBytes = size_t{256} << 10;
 
 // When the inputs were last changed. Unlike the clock, this is the same for every shard and every repetition.
@@ -45,53 +45,84 @@ bool RunCollector::IsShown(const Row& row) const {
   return !row.hidden && ((row.verdict == Verdict::kError && !row.informational) || context_.Selects(row.name));
 }
 
-void RunCollector::Prepare(Row& row, std::string& details) {
-  kin_.Note(row);
-  keys_.Begin(row.key);
-  if (row.offenders.empty()) return;
-  for (const RowSink* sink : options_.sinks) {
-    if (IsShown(row)) sink->AddDetails(name_, row, details);
+uint64_t RunCollector::TakeKeyAndDetails(Row& row, std::string& details) {
+  if (!row.offenders.empty() && IsShown(row)) {
+    for (const RowSink* sink : options_.sinks) sink->AddDetails(name_, row, details);
   }
   row.offenders = std::vector<Offender>();
+  return keys_.Begin(row.key);
 }
 
-void RunCollector::Add(std::vector<Row> rows, const std::string& details, uint64_t bytes_read) {
-  summary_.bytes_read += bytes_read;
-  page_.details += details;
-  for (Row& row : rows) {
-    keys_.Number(row.key);
-    if (row.three_way) summary_.three_way.emplace_back(row.name, *row.three_way);
-    if (row.IsWrong() || row.HasOutliers()) {
-      held_.push_back(std::move(row));
+void RunCollector::Prepare(Rows judged, PreparedRows& rows) {
+  while (!judged.empty()) {
+    Row& row = judged.front();
+    kin_.Note(row);
+    const bool is_held = row.IsWrong() || row.HasOutliers();
+    rows.turns.push_back({TakeKeyAndDetails(row, rows.details), is_held});
+    if (row.three_way) rows.three_way.emplace_back(row.name, *row.three_way);
+    if (is_held) rows.held.emplace_back(row);
+    is_held ? judged.pop_front() : rows.passing.splice(rows.passing.end(), judged, judged.begin());
+  }
+}
+
+void RunCollector::Add(PreparedRows rows) {
+  summary_.bytes_read += rows.bytes_read;
+  page_.details += rows.details;
+  std::ranges::move(rows.three_way, std::back_inserter(summary_.three_way));
+  auto next_held = rows.held.begin();
+  for (const PreparedRows::Turn& turn : rows.turns) keys_.Expect(turn.key_hash);
+  for (const auto [key_hash, is_held] : rows.turns) {
+    const uint32_t repeat = keys_.Count(key_hash);
+    if (is_held) {
+      held_.emplace_back(std::move(*next_held++)).repeat = repeat;
       continue;
     }
-    CountCoverage(row);
-    if (!IsShown(row)) continue;
-    tracker_.MayBeAnotherTry() ? unclassed_.push_back(std::move(row)) : ClassifyAndEmit(std::move(row));
+    RunKeys::Number(repeat, rows.passing.front().key);
+    if (tracker_.MayBeAnotherTry()) unclassed_.emplace_back(rows.passing.front());
+    tracker_.MayBeAnotherTry() ? rows.passing.pop_front() : ClassifyAndEmit(rows.passing);
   }
   if (page_.details.size() >= kPageDetailBytes) EndPage();
 }
 
-void RunCollector::Finish(Source& source, std::vector<Row> further, uint64_t bytes_read) {
+void RunCollector::Trace(Source& source, std::vector<HeldRow> further, uint64_t bytes_read) {
   summary_.bytes_read += bytes_read;
   const size_t listed = held_.size();
-  std::move(further.begin(), further.end(), std::back_inserter(held_));
+  std::ranges::move(further, std::back_inserter(held_));
   ReviewAndTrace(source);
-  for (Row& row : std::span(held_).subspan(listed)) {
-    Prepare(row, page_.details);
-    keys_.Number(row.key);
+  for (HeldRow& held : std::span(held_).subspan(listed)) {
+    held.Update([&](Row& row) { RunKeys::Number(keys_.Count(TakeKeyAndDetails(row, page_.details)), row.key); });
   }
-  std::erase_if(held_, [&](const Row& row) { return !IsShown(row); });
-  if (tracker_.MayBeAnotherTry()) {
-    for (const Row& row : unclassed_) tracker_.Witness(row);
-    for (const Row& row : held_) tracker_.Witness(row);
-    tracker_.Settle();
-    for (; !unclassed_.empty(); unclassed_.pop_front()) ClassifyAndEmit(std::move(unclassed_.front()));
+  causes_.emplace(summary_.causes);
+  if (!tracker_.MayBeAnotherTry()) return;
+  for (const std::vector<HeldRow>* rows : {&unclassed_, &held_}) {
+    for (const HeldRow& held : *rows) {
+      if (const Row row = held.Unpack(); IsShown(row)) tracker_.Witness(row);
+    }
   }
-  for (Row& row : held_) static_cast<RowChange&>(row) = tracker_.Classify(row);
-  AddPortraits(source, CountCauses(held_, summary_.causes));
-  for (Row& row : held_) Emit(std::move(row));
+  tracker_.Settle();
+}
+
+bool RunCollector::Release(Source& source) {
+  const auto held_at = [&](size_t i) -> const HeldRow& {
+    return i < unclassed_.size() ? unclassed_[i] : held_[i - unclassed_.size()];
+  };
+  const size_t left = unclassed_.size() + held_.size() - released_;
+  const size_t most = kPagesReleasedForEachThread * kPageRows * tbb::this_task_arena::max_concurrency();
+  std::vector<Rows> rows(std::min(left, most));
+  tbb::parallel_for(size_t{0}, rows.size(), [&](size_t i) {
+    const StageClock::Scope formatting(context_.clock, Stage::kFormat);
+    rows[i].push_back(held_at(released_ + i).Unpack());
+  });
+  for (Rows& one : rows) ClassifyAndEmit(one, &held_at(released_++));
+  if (left > most) return true;
   EndPage();
+  Summarize(source);
+  return false;
+}
+
+void RunCollector::Summarize(Source& source) {
+  AddPortraits(source, causes_->Finish());
+  CountMissing();
   summary_.changes = tracker_.Finish(context_.only.empty());
   static_cast<Findings&>(summary_) = std::move(source.findings);
   summary_.date = tracker_.Date();
@@ -108,16 +139,16 @@ void RunCollector::CountCoverage(const Row& row) {
 }
 
 // Devices run the same program, or equal shares of it. So each also lacks as many dumps as the busiest has more.
-void RunCollector::CountMissing(const Review& review) {
+void RunCollector::CountMissing() {
   const auto rows_of = [](const Counts& counts) { return counts.Compared() + counts.skip + counts.error; };
   int64_t most_rows = 0;
   for (const auto& [device, counts] : tiles_) most_rows = std::max(most_rows, rows_of(counts));
-  all_rows_.missing = review.missing;
-  for (const int64_t device : review.devices) {
-    if (review.devices.size() == 1) break;
+  all_rows_.missing = absent_.goldens;
+  for (const int64_t device : absent_.devices) {
+    if (absent_.devices.size() == 1) break;
     Counts& counts = tiles_[device];
     all_rows_.missing += most_rows - rows_of(counts);
-    counts.missing = review.missing + most_rows - rows_of(counts);
+    counts.missing = absent_.goldens + most_rows - rows_of(counts);
     summary_.covered[DeviceText(device)] = counts;
   }
   summary_.covered[""] = all_rows_;
@@ -126,42 +157,43 @@ void RunCollector::CountMissing(const Review& review) {
 
 void RunCollector::ReviewAndTrace(Source& source) {
   Review review = source.Conclude(held_);
-  for (Row& row : held_) {
-    if (const auto why = review.withdrawn.find(row.item); why != review.withdrawn.end())
-      Judge::Withdraw(why->second, row);
+  absent_ = std::move(review.absent);
+  for (HeldRow& held : held_) {
+    if (const auto why = review.withdrawn.find(held.item); why != review.withdrawn.end())
+      held.Update([&](Row& row) { Judge::Withdraw(why->second, row); });
   }
   for (const Pair& trouble : source.troubles) {
-    held_.push_back({trouble.labels, context_.judge.Decide(trouble).judgement, {}, {}, kNobody});
+    held_.emplace_back(Row{trouble.labels, context_.judge.Decide(trouble).judgement, {}, {}, kNobody});
   }
-  for (const Row& row : held_) CountCoverage(row);
-  CountMissing(review);
-  Tracing tracing = Trace(review.flow, held_, [&] { kin_.Reconsider(source, held_); });
+  Tracing tracing = dumpdiff::Trace(review.flow, held_, [&] { kin_.Reconsider(source, held_); });
   review = {};
   context_.judge.Waive(held_, tracing);
   source.Describe(tracing, held_);
   summary_.causes = std::move(tracing.causes);
+  cause_ids_ = std::move(tracing.ids);
 }
 
-void RunCollector::ClassifyAndEmit(Row&& row) {
-  static_cast<RowChange&>(row) = tracker_.Classify(row);
-  Emit(std::move(row));
-}
-
-void RunCollector::AddPortraits(Source& source, const std::vector<const Row*>& examples) {
+void RunCollector::AddPortraits(Source& source, const std::vector<const HeldRow*>& examples) {
   for (Cause& cause : summary_.causes) cause.run = Printable(name_);
   tbb::parallel_for(size_t{0}, std::min(examples.size(), kMostCausesPictured), [&](size_t i) {
     const StageClock::Scope explaining(context_.clock, Stage::kExplain);
-    const std::optional<TensorPair> pair = source.Reload(*examples[i]);
+    const Row example = examples[i]->Unpack();
+    const std::optional<TensorPair> pair = source.Reload(example);
     if (!pair || pair->golden.view.shape != pair->tested.view.shape) return;
-    summary_.causes[i].portrait = MakePortrait(pair->golden.view, pair->tested.view, examples[i]->first_offender);
+    summary_.causes[i].portrait =
+        std::make_shared<Portrait>(MakePortrait(pair->golden.view, pair->tested.view, example.first_offender));
   });
 }
 
-void RunCollector::Emit(Row&& row) {
+void RunCollector::ClassifyAndEmit(Rows& rows, const HeldRow* held) {
+  Row& row = rows.front();
+  CountCoverage(row);
+  if (!IsShown(row)) return rows.pop_front();
+  static_cast<RowChange&>(row) = tracker_.Classify(row);
+  if (held != nullptr) causes_->Count(row, *held);
   summary_.Add(row);
   for (const RowSink* sink : options_.sinks) sink->Note(row, summary_);
-  if (page_.rows.empty()) page_.rows.reserve(kPageRows);
-  page_.rows.push_back(std::move(row));
+  page_.rows.splice(page_.rows.end(), rows, rows.begin());
   if (page_.rows.size() == kPageRows) EndPage();
 }
 

@@ -1,14 +1,29 @@
 #pragma once
 
-#include <deque>
 #include <string>
 #include <vector>
 
 #include "pipeline/engine/flow.h"
 #include "pipeline/engine/kin_search.h"
 #include "pipeline/history/changes.h"
+#include "pipeline/trace/causes.h"
 
 namespace dumpdiff {
+
+// The rows of some adjacent items, after all was done to them that needs no order.
+struct PreparedRows {
+  struct Turn {
+    uint64_t key_hash;
+    bool is_held;
+  };
+
+  std::vector<Turn> turns;  // of all rows
+  Rows passing;
+  std::vector<HeldRow> held;
+  std::vector<std::pair<std::string, ThreeWayResult>> three_way;
+  std::string details;
+  uint64_t bytes_read = 0;
+};
 
 // Takes the rows of one run in order. It completes their keys, classes their changes, counts them, holds back those
 // that tracing may concern, and cuts the rest into pages.
@@ -19,23 +34,27 @@ class RunCollector {
   // What a waiver may call the run.
   std::span<const std::string> Names() const { return names_; }
 
-  // For each row before it is added; on any thread.
-  void Prepare(Row& row, std::string& details);
-  void Add(std::vector<Row> rows, const std::string& details, uint64_t bytes_read);
-  // Traces the held rows, with those of the source's further items, and releases them.
-  void Finish(Source& source, std::vector<Row> further, uint64_t bytes_read);
+  // On any thread.
+  void Prepare(Rows judged, PreparedRows& rows);
+  void Add(PreparedRows rows);
+  // Traces the held rows, with those of the source's further items.
+  void Trace(Source& source, std::vector<HeldRow> further, uint64_t bytes_read);
+  // Then this puts some of them into pages. Returns false when all are, and the summary is complete.
+  bool Release(Source& source);
 
   std::vector<Page> TakeFullPages() { return std::exchange(full_pages_, {}); }
   RunSummary TakeSummary() { return std::move(summary_); }
 
  private:
   bool IsShown(const Row& row) const;
+  uint64_t TakeKeyAndDetails(Row& row, std::string& details);
   void CountCoverage(const Row& row);
-  void CountMissing(const Review& review);
+  void CountMissing();
   void ReviewAndTrace(Source& source);
-  void ClassifyAndEmit(Row&& row);
-  void AddPortraits(Source& source, const std::vector<const Row*>& examples);
-  void Emit(Row&& row);
+  void Summarize(Source& source);
+  void AddPortraits(Source& source, const std::vector<const HeldRow*>& examples);
+  // Takes the first of the rows.
+  void ClassifyAndEmit(Rows& rows, const HeldRow* held = nullptr);
   void EndPage() { full_pages_.push_back(std::exchange(page_, {})); }
 
   const FlowContext& context_;
@@ -46,8 +65,12 @@ class RunCollector {
   ChangeTracker tracker_;
   KinSearch kin_;
   RunSummary summary_;
-  std::deque<Row> unclassed_;  // while the night may be another try
-  std::vector<Row> held_;
+  std::vector<HeldRow> unclassed_;  // passing rows, while the night may be another try
+  std::vector<HeldRow> held_;
+  size_t released_ = 0;  // of both
+  Absent absent_;
+  std::set<std::string> cause_ids_;
+  std::optional<CauseCounter> causes_;
   std::map<std::optional<int64_t>, Counts> tiles_;  // by device
   Counts all_rows_;
   Page page_;

@@ -26,7 +26,7 @@ bool FlowContext::Selects(const std::string& name) const {
 }
 
 std::optional<Pair> Source::PairAgain(size_t number, const std::string* name) {
-  Item item{number};
+  Item item{number, true};
   Map(item);
   DecodeAndPair(item);
   for (Pair& pair : item.pairs) {

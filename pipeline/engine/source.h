@@ -14,6 +14,7 @@
 #include "pipeline/model/findings.h"
 #include "pipeline/model/keys.h"
 #include "pipeline/model/nights.h"
+#include "pipeline/model/row_sink.h"
 
 namespace dumpdiff {
 
@@ -32,19 +33,32 @@ struct Plan {
   uint64_t bytes_per_item = 0;  // a rough mean, for sizing batches
 };
 
+// From one share of the file's size to another.
+struct FilePart {
+  const Directory* directory;
+  std::string_view name;
+  double begin = 0;
+  double end = 1;
+};
+
 // One unit of work on its way from its files to its rows.
 struct Item {
   size_t number = 0;
-  std::any mapped;  // the source's own
+  bool is_again = false;  // only its pairs are wanted
+  std::any mapped;        // the source's own
   uint64_t bytes_read = 0;
   std::vector<Pair> pairs;                             // their labels move on into the rows
   std::vector<std::optional<Comparison>> comparisons;  // by pair
 };
 
+struct Absent {
+  int64_t goldens = 0;        // that no item answers
+  std::set<int64_t> devices;  // that should each answer them, whether or not they have an item
+};
+
 // What a source makes of its run as a whole.
 struct Review {
-  int64_t missing = 0;                   // goldens that no item answers
-  std::set<int64_t> devices;             // that should each answer them, whether or not they have an item
+  Absent absent;
   std::map<size_t, Obstacle> withdrawn;  // items whose sides turned out not to belong together
   Dataflow flow;
 };
@@ -59,20 +73,23 @@ class Source {
   // Puts the items in order, with those side by side that share goldens.
   virtual Plan Group() = 0;
 
-  // These four are one task for each item, on many threads at once.
+  // The files that some adjacent items are likely to need, if that is known without reading any.
+  virtual std::vector<FilePart> FilesOf(size_t /*begin*/, size_t /*end*/) const { return {}; }
+  // Reads all files of an item, and does little else: where reading is slow, waiting threads call it ahead of time.
   virtual void Map(Item& /*item*/) {}
+  // These three follow it as one task, on many threads at once.
   virtual void DecodeAndPair(Item& item) = 0;
   virtual void AddExecTimes(Item& /*item*/) {}
-  virtual void Compared(Item& /*item*/, std::span<const Row> /*rows*/) {}
+  virtual void Compared(Item& /*item*/, const Rows& /*rows*/) {}
 
   // For each listed item, in order.
   virtual void Ordered(size_t /*item*/) {}
-  // Returns how many further items it put together from the listed ones. They go through the four steps, in order.
+  // Returns how many further items it put together from the listed ones. They are paired and compared in order.
   virtual size_t Merge() { return 0; }
   // `held` has the rows that fail, are suspect or have outliers, and those of the further items.
-  virtual Review Conclude(std::span<const Row> /*held*/) { return {}; }
+  virtual Review Conclude(std::span<const HeldRow> /*held*/) { return {}; }
   // Adds to the causes what only the source knows, such as source lines.
-  virtual void Describe(Tracing& /*tracing*/, std::span<const Row> /*held*/) {}
+  virtual void Describe(Tracing& /*tracing*/, std::span<const HeldRow> /*held*/) {}
   // The items that are likeliest to have left their values in a part of this one's tensor, or to be the values of its
   // indices. Nothing if the source's tensors have no bearing on each other.
   virtual std::optional<std::vector<size_t>> KinOf(size_t /*item*/) const { return std::nullopt; }

@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "formats/io/cpu_quota.h"
 #include "pipeline/engine/flow.h"
 
 namespace dumpdiff {
@@ -39,9 +40,10 @@ int StartableThreads(int wanted) {
 }  // namespace
 
 void WithThreads(int threads, const std::function<void()>& work) {
-  const int wanted = threads > 0 ? threads : tbb::info::default_concurrency();
-  const int count = StartableThreads(wanted);
-  if (threads == 0 && count == wanted) return work();
+  const int cores = tbb::info::default_concurrency();
+  static const std::optional<int> kQuota = CoresOfQuota();
+  const int count = StartableThreads(threads > 0 ? threads : std::min(cores, kQuota.value_or(cores)));
+  if (threads == 0 && count == cores) return work();
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, count);
   tbb::task_arena(count).execute(work);
 }

@@ -28,6 +28,7 @@ RunMemory::RunMemory(const RunHistory* history, std::string folder) : history_(h
 size_t RunMemory::Find(std::string_view key) {
   // Rows mostly come in the same order every night.
   if (next_row_ < past_.size() && keys_[next_row_] == key) return next_row_++;
+  if (past_.empty()) return SIZE_MAX;
   if (rows_.empty()) {
     rows_.reserve(past_.size());
     for (uint32_t row = 0; row < past_.size(); ++row) rows_.emplace(keys_[row], row);
@@ -38,14 +39,23 @@ size_t RunMemory::Find(std::string_view key) {
   return found->second;
 }
 
-size_t RunMemory::RowOf(std::string key) {
+size_t RunMemory::RowOf(std::string_view key) {
+  constexpr size_t kBlockBytes = size_t{8} << 10;
   if (const size_t row = Find(key); row != SIZE_MAX) return row;
-  keys_.emplace_back(new_keys_.emplace_back(std::move(key)));
-  return keys_.size() - 1;
+  if (new_keys_.empty() || new_keys_.back().size() + key.size() >= kBlockBytes)
+    new_keys_.emplace_back().reserve(kBlockBytes);
+  new_keys_.back().append(key) += '\n';
+  return keys_.size() + new_rows_++;
+}
+
+std::string RunMemory::AllKeys() const {
+  std::string keys = known_keys_;
+  for (const std::string& block : new_keys_) keys += block;
+  return keys;
 }
 
 NightRows RunMemory::Unpack(const Night& night, const std::function<bool(size_t)>& wanted) const {
-  return OrRefuseHistory(folder_, NightRows::Unpack(night.rows, keys_.size(), wanted));
+  return OrRefuseHistory(folder_, NightRows::Unpack(night.rows, Rows(), wanted));
 }
 
 void RunMemory::Recall(int64_t tonight) {
@@ -97,11 +107,7 @@ RunHistory RunMemory::With(Night night, const NightRows& rows) const {
     night.rows = rows.Pack();
     history.nights.insert(std::ranges::upper_bound(history.nights, number, {}, &Night::number), std::move(night));
   }
-  if (!new_keys_.empty()) {
-    std::string keys = known_keys_;
-    for (const std::string& key : new_keys_) keys.append(key) += '\n';
-    history.keys = CompressFrame(keys);
-  }
+  if (new_rows_ > 0) history.keys = CompressFrame(AllKeys());
   if (has_rows && history.nights.back().number == number) ForgetUnusedKeys(rows, history);
   return history;
 }
@@ -109,17 +115,22 @@ RunHistory RunMemory::With(Night night, const NightRows& rows) const {
 // Every night must then be packed anew, so this waits until a quarter of the keys are unused.
 void RunMemory::ForgetUnusedKeys(const NightRows& tonight, RunHistory& history) const {
   std::vector<size_t> used;
-  std::string keys;
-  for (size_t row = 0; row < keys_.size(); ++row) {
+  for (size_t row = 0; row < Rows(); ++row) {
     const bool is_there = row < tonight.states.size() && tonight.states[row] != RowState::kAbsent;
     if (is_there || PastOf(row).last != RowState::kAbsent) used.push_back(row);
   }
-  if (4 * used.size() > 3 * keys_.size()) return;
-  for (const size_t row : used) keys.append(keys_[row]) += '\n';
+  if (4 * used.size() > 3 * Rows()) return;
+  const std::string all_keys = AllKeys();
+  std::string keys;
+  std::string_view rest = all_keys;
+  for (size_t row = 0; row < Rows(); ++row) {
+    const std::string_view key = TakeUntil('\n', rest);
+    if (std::ranges::binary_search(used, row)) keys.append(key) += '\n';
+  }
   history.keys = CompressFrame(keys);
   for (Night& night : history.nights) {
     NightRows all = Unpack(night);
-    all.Resize(keys_.size());
+    all.Resize(Rows());
     NightRows kept;
     for (const size_t row : used) {
       if (IsFailing(all.states[row])) kept.SetFailure(kept.states.size(), std::move(all.failures[row]));

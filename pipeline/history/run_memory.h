@@ -28,12 +28,13 @@ class RunMemory {
   // `history` may be null. `folder` is where it was read from.
   RunMemory(const RunHistory* history, std::string folder);
 
-  size_t Rows() const { return keys_.size(); }
+  size_t Rows() const { return keys_.size() + new_rows_; }
+  // Of a row that the history knows.
   std::string_view KeyOf(size_t row) const { return keys_[row]; }
   // A key is printable, and lacks the run's part. If the history does not have it, Find returns SIZE_MAX and RowOf adds
   // it.
   size_t Find(std::string_view key);
-  size_t RowOf(std::string key);
+  size_t RowOf(std::string_view key);
   NightRows Unpack(const Night& night, const std::function<bool(size_t)>& wanted = {}) const;
 
   // Reads the nights before `tonight`.
@@ -46,13 +47,15 @@ class RunMemory {
   RunHistory With(Night night, const NightRows& rows) const;
 
  private:
+  std::string AllKeys() const;
   void ForgetUnusedKeys(const NightRows& tonight, RunHistory& history) const;
 
   const RunHistory* history_;
   std::string folder_;
   std::string known_keys_;
-  std::deque<std::string> new_keys_;
-  std::vector<std::string_view> keys_;
+  std::vector<std::string_view> keys_;  // the known ones
+  std::deque<std::string> new_keys_;    // in blocks of lines
+  size_t new_rows_ = 0;
   std::unordered_map<std::string_view, uint32_t> rows_;  // of the known keys; filled when one comes out of turn
   size_t next_row_ = 0;
   std::vector<RowPast> past_;

@@ -108,7 +108,7 @@ Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {
 void Job::Publish(Outcome& outcome, bool has_history) {
   {
     const StageClock::Scope reporting(clock_, Stage::kReport);
-    WriteFile(folder_.Staged(kJunitFileName), JunitXml(outcome));
+    WriteFileInPieces(folder_.Staged(kJunitFileName), std::bind_front(WriteJunitXml, std::cref(outcome)));
     WriteFile(folder_.Staged(kPageFileName), ReportPage(outcome));
     WriteFile(folder_.Staged(kNewsFileName), NewsMarkdown(outcome));
     if (has_history) outcome.timing.digests = DigestsOfFiles(StagingFolder());
@@ -122,7 +122,7 @@ void Job::Publish(Outcome& outcome, bool has_history) {
   for (const StageInfo& info : kStages) {
     if (clock_.Enabled()) timing.stages.push_back({std::string(info.name), info.serial, clock_.Seconds(info.stage)});
   }
-  WriteFile(folder_.Staged(kSummaryFileName), SummaryJson(outcome));
+  WriteFileInPieces(folder_.Staged(kSummaryFileName), std::bind_front(WriteSummaryJson, std::cref(outcome)));
   folder_.Commit();
 }
 

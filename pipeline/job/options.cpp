@@ -145,18 +145,14 @@ Arguments AllArguments(JobSpec& spec) {
         FailOnArgument(spec),
         {"--strict", &spec.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
         ThreadsArgument(spec.threads),
-        {"--io",
-         &spec.io,
-         "auto reads files up to 256 KiB and maps the rest; mmap maps all",
-         "MODE",
-         false,
-         {"auto", "mmap"}},
+        {"--io", &spec.io, "auto reads files, large ones in parts; mmap maps them", "MODE", false, {"auto", "mmap"}},
         {"--stats", &spec.stats, "Print where the time went"},
         QuietArgument(spec)}});
 }
 
 Argument ThreadsArgument(int& threads) {
-  return {"--threads", &threads, "Threads to use (default: all cores)", "N", false, {}, {{1, 4096}}};
+  return {"--threads", &threads,   "Threads to use (default: all cores, within any CPU quota)", "N", false,
+          {},          {{1, 4096}}};
 }
 
 Arguments ReadArguments(std::string& dtype, std::string& shape) {

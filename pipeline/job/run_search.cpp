@@ -28,21 +28,27 @@ bool IsPartOfRun(const FoundRun& run, const std::string& name) {
   return (name.starts_with("dump_tensor") && name != kMsprobeDataFolder) || name == "computation_graph";
 }
 
+// Drops the subfolders that belong to the run, if the folder is one.
+std::optional<FoundRun> RunIn(WalkedFolder& folder) {
+  using enum FoundRun::Kind;
+  FoundRun run{
+      .path = folder.path, .name = folder.relative.empty() ? "." : folder.relative, .layout = LayoutIn(folder.path)};
+  const bool is_pypto = !run.layout.dump_folders.empty() || HasGoldenIndex(run.layout);
+  if (is_pypto) std::erase_if(folder.subfolders, [&](const std::string& name) { return IsPartOfRun(run, name); });
+  if (!folder.listed) run.error = folder.listed.error().message;
+  run.kind = !folder.listed ? kUnreadable : is_pypto ? kPypto : kCase;
+  return run.kind != kCase || IsCaseFolder(folder.files) ? std::optional(std::move(run)) : std::nullopt;
+}
+
 // The runs below `root`, sorted by name.
 std::vector<FoundRun> RunsBelowRoot(const std::string& root, const std::string& out) {
-  using enum FoundRun::Kind;
   tbb::concurrent_vector<FoundRun> found;
-  const WalkOptions options{.skipped = out, .tries_broken_links = true, .parallel = true};
-  const bool holds_out = WalkFolders(root, options, [&](WalkedFolder& folder) {
-    if (folder.circular) return;
-    FoundRun run{
-        .path = folder.path, .name = folder.relative.empty() ? "." : folder.relative, .layout = LayoutIn(folder.path)};
-    const bool is_pypto = !run.layout.dump_folders.empty() || HasGoldenIndex(run.layout);
-    if (is_pypto) std::erase_if(folder.subfolders, [&](const std::string& name) { return IsPartOfRun(run, name); });
-    if (!folder.listed) run.error = folder.listed.error().message;
-    run.kind = !folder.listed ? kUnreadable : is_pypto ? kPypto : kCase;
-    if (run.kind != kCase || IsCaseFolder(folder.files)) found.push_back(std::move(run));
-  });
+  const auto look = [&](WalkedFolder& folder) {
+    std::optional<FoundRun> run = RunIn(folder);
+    if (run) found.push_back(std::move(*run));
+    return run.has_value();
+  };
+  const bool holds_out = OrRefuse(SearchFolders(root, out, look, [&] { found.clear(); }));
   if (const std::vector<FoundRun> hidden = holds_out ? RunsBelowRoot(out, "") : std::vector<FoundRun>();
       !hidden.empty()) {
     Refuse("--out {} is among the inputs and holds the run {}; choose another folder", out, hidden.front().path);

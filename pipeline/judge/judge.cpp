@@ -83,25 +83,29 @@ void Judge::Withdraw(const Obstacle& why, Judgement& judgement) {
   Obstruct(why, judgement);
 }
 
-void Judge::Waive(std::span<Row> rows, const Tracing& tracing) const {
+void Judge::Waive(std::span<HeldRow> rows, const Tracing& tracing) const {
   if (!options_.rules) return;
-  const auto own_waiver = [&](const Row& row) { return options_.rules->ChooseWaiver(row.waivers, row.cause); };
+  std::vector<const Waiver*> own(rows.size());
   std::unordered_map<size_t, const Waiver*> of_roots;
-  for (const Row& row : rows) {
-    if (row.role != Role::kNone && row.role != Role::kInherited) of_roots[row.item] = own_waiver(row);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Row row = rows[i].Unpack();
+    own[i] = options_.rules->ChooseWaiver(row.waivers, row.cause);
+    if (own[i] != nullptr && row.role != Role::kNone && row.role != Role::kInherited) of_roots[row.item] = own[i];
   }
-  for (Row& row : rows) {
-    const Waiver* waiver = own_waiver(row);
-    if (row.role == Role::kInherited && (waiver == nullptr || waiver->expired)) {
-      if (const Waiver* of_root = of_roots[tracing.lineages[row.item].root]) waiver = of_root;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Waiver* waiver = own[i];
+    if (rows[i].role == Role::kInherited && (waiver == nullptr || waiver->expired)) {
+      if (const Waiver* of_root = of_roots[tracing.lineages[rows[i].item].root]) waiver = of_root;
     }
-    if (waiver == nullptr || row.verdict != Verdict::kFail) continue;
-    row.owner = waiver->owner;
-    if (waiver->expired) {
-      row.reason += fmt::format("; its waiver ({}) expired on {}", waiver->place, waiver->last_day);
-    } else {
-      row.waived = waiver->reason;
-    }
+    if (waiver == nullptr || rows[i].verdict != Verdict::kFail) continue;
+    rows[i].Update([&](Row& row) {
+      row.owner = waiver->owner;
+      if (waiver->expired) {
+        row.reason += fmt::format("; its waiver ({}) expired on {}", waiver->place, waiver->last_day);
+      } else {
+        row.waived = waiver->reason;
+      }
+    });
   }
 }
 

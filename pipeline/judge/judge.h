@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "pipeline/model/dataflow.h"
+#include "pipeline/model/held_row.h"
 #include "pipeline/model/pair.h"
 #include "pipeline/model/stage_clock.h"
 
@@ -34,7 +34,7 @@ class Judge {
   // Turns a judgement into a SKIP, when the rest of the run has shown that its pair does not belong together.
   static void Withdraw(const Obstacle& why, Judgement& judgement);
   // Marks the failures that a waiver covers, itself or through their origin. The rows have their causes.
-  void Waive(std::span<Row> rows, const Tracing& tracing) const;
+  void Waive(std::span<HeldRow> rows, const Tracing& tracing) const;
   // The reason and owner of a waiver that names the run as a whole; empty if there is none.
   std::string ExcuseOf(std::span<const std::string> run) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "pipeline/model/pair.h"
@@ -10,25 +11,31 @@ namespace dumpdiff {
 // Who wrote each element of a raw tensor last. All boxes must have one rank.
 class LatestWrites {
  public:
-  // Boxes are indexed along the axis that tiles like `typical` divide most finely.
-  LatestWrites(const Shape& raw_shape, const Shape& typical);
-
   // Later writes hide earlier ones.
   void Write(size_t item, const Box& box);
   // The disjoint pieces that overlap `box`, uncut.
   std::vector<const Piece*> Overlapping(const Box& box) const;
+  // By offset.
   std::vector<Piece> TakePieces();
 
  private:
-  using Pieces = std::multimap<int64_t, Piece>;
+  struct ByOffset {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming): the library looks for this name
+    bool operator()(const Piece& a, const Piece& b) const { return a.box.offset < b.box.offset; }
+    bool operator()(const Piece& a, const Shape& b) const { return a.box.offset < b; }
+  };
+  using Pieces = std::set<Piece, ByOffset>;
+  // Pieces of about one size. Only few of them can begin close enough to a box to reach it, and yet miss it.
+  struct SizeClass {
+    Shape largest;
+    Pieces pieces;
+  };
 
-  int64_t StartOf(const Box& box) const { return box.offset.empty() ? 0 : box.offset[axis_]; }
-  int64_t LengthOf(const Box& box) const { return box.extent.empty() ? 1 : box.extent[axis_]; }
-  std::pair<Pieces::const_iterator, Pieces::const_iterator> Near(const Box& box) const;
+  template <typename Visit>
+  static void ForEachOverlapping(const SizeClass& sized, const Box& box, const Visit& visit);
+  void Add(Piece piece);
 
-  size_t axis_ = 0;
-  int64_t longest_ = 0;
-  Pieces pieces_;  // by where they start on the axis
+  std::map<std::string, SizeClass> classes_;  // by the bit width of each extent
 };
 
 }  // namespace dumpdiff

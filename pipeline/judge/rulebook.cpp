@@ -23,6 +23,49 @@ bool NamesRun(const Waiver& waiver, std::span<const std::string> names) {
          });
 }
 
+SelectorIndex::Globs GlobsOf(const Selector& selector, const std::vector<std::string>& runs = {}) {
+  SelectorIndex::Globs globs = {selector.names, selector.symbols, selector.opcodes, {}, runs};
+  for (const uint64_t kernel : selector.kernels)
+    globs[static_cast<size_t>(Aspect::kKernel)].push_back(std::to_string(kernel));
+  return globs;
+}
+
+// A row need not carry such a waiver until it has its cause.
+bool NamesOnlyCauses(const Waiver& waiver) {
+  return !waiver.causes.empty() && waiver.selector.types.empty() &&
+         GlobsOf(waiver.selector, waiver.runs) == SelectorIndex::Globs();
+}
+
+SelectorIndex IndexOf(const std::vector<RuleEntry>& entries) {
+  std::vector<SelectorIndex::Globs> globs(entries.size());
+  std::ranges::transform(entries, globs.begin(), [](const RuleEntry& entry) { return GlobsOf(entry.selector); });
+  return SelectorIndex(globs);
+}
+
+SelectorIndex IndexOf(const std::vector<Waiver>& waivers) {
+  std::vector<SelectorIndex::Globs> globs;
+  for (const Waiver& waiver : waivers) {
+    globs.push_back(GlobsOf(waiver.selector, waiver.runs));
+    if (NamesOnlyCauses(waiver)) globs.back()[static_cast<size_t>(Aspect::kCause)] = waiver.causes;
+  }
+  return SelectorIndex(globs);
+}
+
+std::vector<uint32_t> CandidatesFor(const SelectorIndex& index, std::string_view name, const Subject& subject) {
+  const std::string kernel = subject.kernel ? std::to_string(*subject.kernel) : "";
+  std::vector<std::string> printable_runs(subject.run.size());
+  std::ranges::transform(subject.run, printable_runs.begin(), Printable);
+  using enum Aspect;
+  std::vector<SelectorIndex::Fact> facts = {{kName, name},
+                                            {kSymbol, subject.symbol},
+                                            {kOpcode, subject.opcodes[0]},
+                                            {kOpcode, subject.opcodes[1]},
+                                            {kKernel, kernel}};
+  for (size_t i = 0; i < subject.run.size(); ++i)
+    facts.insert(facts.end(), {{kRun, subject.run[i]}, {kRun, printable_runs[i]}});
+  return index.CandidatesFor(facts);
+}
+
 }  // namespace
 
 RuleChoice Overlay(const RuleChoice& entry, const RuleChoice& base) {
@@ -50,6 +93,8 @@ bool Selector::Matches(std::string_view name, const Subject& subject, ElementTyp
 Rulebook::Rulebook(std::string_view text, std::vector<RuleEntry> entries, std::vector<Waiver> waivers)
     : entries_(std::move(entries)),
       waivers_(std::move(waivers)),
+      entry_index_(IndexOf(entries_)),
+      waiver_index_(IndexOf(waivers_)),
       entry_used_(entries_.size()),
       waiver_used_(waivers_.size()),
       fingerprint_(StableHash(text)) {
@@ -58,14 +103,16 @@ Rulebook::Rulebook(std::string_view text, std::vector<RuleEntry> entries, std::v
 
 Ruling Rulebook::RulingFor(std::string_view name, const Subject& subject, ElementType golden, ElementType tested,
                            const RuleChoice& otherwise) const {
-  const auto entry = std::find_if(entries_.begin(), entries_.end(),
-                                  [&](const RuleEntry& each) { return each.selector.Matches(name, subject, tested); });
-  Ruling ruling{ResolveRule(entry == entries_.end() ? otherwise : Overlay(entry->choice, otherwise), golden, tested)};
-  if (entry != entries_.end()) {
-    ruling.entry = entry->id;
-    MarkUsed(entry_used_[entry - entries_.begin()]);
+  const RuleEntry* entry = nullptr;
+  for (const uint32_t i : CandidatesFor(entry_index_, name, subject)) {
+    if (!entries_[i].selector.Matches(name, subject, tested)) continue;
+    entry = &entries_[i];
+    MarkUsed(entry_used_[i]);
+    break;
   }
-  for (size_t i = 0; i < waivers_.size(); ++i) {
+  Ruling ruling{ResolveRule(entry == nullptr ? otherwise : Overlay(entry->choice, otherwise), golden, tested),
+                entry == nullptr ? "" : entry->id};
+  for (const uint32_t i : CandidatesFor(waiver_index_, name, subject)) {
     const Waiver& waiver = waivers_[i];
     if (!waiver.selector.Matches(name, subject, tested) || !NamesRun(waiver, subject.run)) continue;
     if (waiver.causes.empty()) MarkUsed(waiver_used_[i]);
@@ -75,8 +122,14 @@ Ruling Rulebook::RulingFor(std::string_view name, const Subject& subject, Elemen
 }
 
 const Waiver* Rulebook::ChooseWaiver(std::span<const Waiver* const> waivers, const std::string& cause) const {
+  std::vector<const Waiver*> all(waivers.begin(), waivers.end());
+  const SelectorIndex::Fact fact(Aspect::kCause, cause);
+  for (const uint32_t i : waiver_index_.CandidatesFor({&fact, 1})) {
+    if (NamesOnlyCauses(waivers_[i])) all.push_back(&waivers_[i]);
+  }
+  std::ranges::sort(all);
   const Waiver* chosen = nullptr;
-  for (const Waiver* waiver : waivers) {
+  for (const Waiver* waiver : all) {
     if (!waiver->causes.empty() && !AnyGlobMatches(waiver->causes, cause)) continue;
     MarkUsed(waiver_used_[waiver - waivers_.data()]);
     if (chosen == nullptr || chosen->expired) chosen = waiver;
@@ -85,9 +138,10 @@ const Waiver* Rulebook::ChooseWaiver(std::span<const Waiver* const> waivers, con
 }
 
 const Waiver* Rulebook::WaiverOfRun(std::span<const std::string> names) const {
-  for (const Waiver& waiver : waivers_) {
+  for (const uint32_t i : CandidatesFor(waiver_index_, "", {.run = names})) {
+    const Waiver& waiver = waivers_[i];
     if (!waiver.names_only_runs || !NamesRun(waiver, names)) continue;
-    MarkUsed(waiver_used_[&waiver - waivers_.data()]);
+    MarkUsed(waiver_used_[i]);
     if (!waiver.expired) return &waiver;
   }
   return nullptr;

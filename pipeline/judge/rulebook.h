@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/judge/selector_index.h"
 #include "pipeline/model/pair.h"
 
 namespace dumpdiff {
@@ -52,8 +53,8 @@ class Rulebook {
   Ruling RulingFor(std::string_view name, const Subject& subject, ElementType golden, ElementType tested,
                    const RuleChoice& otherwise) const;
 
-  // The first of `waivers` that holds for a row of this cause, which is empty before tracing; else the last such that
-  // has expired; else null.
+  // Of a ruling's `waivers` and those that name nothing but causes, the first that holds for a row of this cause; else
+  // the last such that has expired; else null.
   const Waiver* ChooseWaiver(std::span<const Waiver* const> waivers, const std::string& cause) const;
   // The first waiver in force that names a run and nothing narrower, or null.
   const Waiver* WaiverOfRun(std::span<const std::string> names) const;
@@ -68,6 +69,8 @@ class Rulebook {
  private:
   std::vector<RuleEntry> entries_;
   std::vector<Waiver> waivers_;
+  SelectorIndex entry_index_;
+  SelectorIndex waiver_index_;
   mutable std::vector<std::atomic<bool>> entry_used_;
   mutable std::vector<std::atomic<bool>> waiver_used_;
   uint64_t fingerprint_;

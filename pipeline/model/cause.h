@@ -1,6 +1,7 @@
 // The few causes behind the wrong rows of a run, and what the page draws of them.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -61,9 +62,9 @@ struct Cause {
   std::string where;
   NamedTask producer;  // these two only for an input that was read early
   NamedTask consumer;
-  std::string command;  // that looks at it
-  Portrait portrait;
-  TileMap map;
+  std::string command;                       // that looks at it
+  std::shared_ptr<const Portrait> portrait;  // only a few causes have these two
+  std::shared_ptr<const TileMap> map;
 };
 
 }  // namespace dumpdiff

@@ -2,6 +2,7 @@
 // The source says what it knows of each read; the tracer draws the conclusions.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,7 +54,7 @@ struct Read {
 
 struct Write {
   size_t value;
-  std::vector<size_t> unseen_sources;  // the writers of inputs that have no value of their own
+  std::vector<size_t> unseen_sources;  // of inputs that have no value of their own; see Dataflow::writer_groups
   bool input_unseen = false;           // such an input may have changed in memory
   bool writer_unknown = false;         // or have been written by anything
   // For one that adds to a sum, and so has no verdict:
@@ -61,7 +62,7 @@ struct Write {
   std::vector<size_t> earlier_addends;
 };
 
-// Values that equal their goldens may be left out.
+// Values that equal their goldens may be left out, and so may a step without others.
 struct Step {
   std::vector<Read> reads;
   std::vector<Write> writes;
@@ -79,6 +80,7 @@ struct Dataflow {
   std::vector<std::string> sites;
   std::vector<Step> steps;  // every value is written before it is read
   std::vector<Whole> wholes;
+  std::vector<std::vector<size_t>> writer_groups;  // the writers of one input each, which many steps may read
 };
 
 // What the tracer found of one value.
@@ -100,6 +102,7 @@ struct Tracing {
   std::vector<std::vector<size_t>> roots;  // of each cause, earliest first
   // Of each cause, the root that its symptom was read from, and then the value whose elements that holds, if any.
   std::vector<std::vector<size_t>> witnesses;
+  std::set<std::string> ids;  // that rows point to; untraced rows have further ones
 
   Role RoleOf(size_t value) const {
     return value < lineages.size() && lineages[value].reported ? lineages[value].role : Role::kNone;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <unordered_map>
 #include "formats/io/directory.h"
 #include "formats/text/strings.h"
 
@@ -18,8 +19,28 @@ std::string StableRunName(std::string_view run) {
   return stable;
 }
 
-void RunKeys::Number(std::string& key) {
-  const uint32_t count = ++repeats_[std::hash<std::string>()(key)];
+uint64_t RunKeys::Begin(std::string& key) const { return std::hash<std::string>()(key.insert(0, prefix_)); }
+
+RunKeys::Slot& RunKeys::SlotOf(uint64_t hash) {
+  for (uint64_t place = hash;; ++place) {
+    Slot& slot = slots_[place & (slots_.size() - 1)];
+    if (slot.count == 0 || slot.hash == hash) return slot;
+  }
+}
+
+uint32_t RunKeys::Count(uint64_t hash) {
+  if (4 * keys_ >= 3 * slots_.size()) {
+    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+      if (old.count > 0) SlotOf(old.hash) = old;
+    }
+  }
+  Slot& slot = SlotOf(hash);
+  slot.hash = hash;
+  keys_ += slot.count == 0 ? 1 : 0;
+  return ++slot.count;
+}
+
+void RunKeys::Number(uint32_t count, std::string& key) {
   if (count > 1) key.append("#").append(std::to_string(count));
 }
 

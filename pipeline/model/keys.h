@@ -1,11 +1,11 @@
 // Keys say which rows, or which tensors, are the same in two places or on two nights.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 namespace dumpdiff {
@@ -16,16 +16,28 @@ std::string StableRunName(std::string_view run);
 // Completes the keys that a source gives: "<identity of the run>|<key>", with "#2" and so on for repeats.
 class RunKeys {
  public:
-  RunKeys(const std::string& identity, size_t expected) : prefix_(identity + '|'), repeats_(expected) {}
+  RunKeys(const std::string& identity, size_t expected)
+      : prefix_(identity + '|'), slots_(std::bit_ceil(expected + expected / 2 + 4)) {}
 
-  // Begin may run on any thread.
-  void Begin(std::string& key) const { key.insert(0, prefix_); }
-  // Number takes the keys in order.
-  void Number(std::string& key);
+  // On any thread. Returns the hash that Count takes.
+  uint64_t Begin(std::string& key) const;
+  void Expect(uint64_t hash) const { __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]); }
+  // Takes the keys in order, and returns how often each has come by then.
+  uint32_t Count(uint64_t hash);
+  static void Number(uint32_t count, std::string& key);
 
  private:
+  struct Slot {
+    uint64_t hash = 0;
+    uint32_t count = 0;
+  };
+
+  Slot& SlotOf(uint64_t hash);
+
   std::string prefix_;
-  std::unordered_map<size_t, uint32_t> repeats_;  // by hash
+  // Open addressing, since a map that allocates for each key would be much of the work that one thread must do.
+  std::vector<Slot> slots_;
+  size_t keys_ = 0;
 };
 
 // Indices into the two sides. At least one is set.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <list>
 #include <string>
 #include <vector>
 
@@ -9,9 +10,12 @@
 
 namespace dumpdiff {
 
+// Rows are large, and a list hands them on without moving them.
+using Rows = std::list<Row>;
+
 // Finished rows of one run.
 struct Page {
-  std::vector<Row> rows;
+  Rows rows;
   std::string details;  // see RowSink::AddDetails
 };
 

@@ -55,6 +55,7 @@ std::map<std::string, int64_t> StepFindings::OpcodeChanges(int64_t sign) const {
 
 std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs) {
   std::vector<Cause> joined;
+  if (!runs.empty()) joined.reserve(runs.front().causes.size());
   std::map<std::pair<std::string, std::set<std::string>>, size_t> numbers;
   for (const RunSummary& run : runs) {
     for (const Cause& cause : run.causes) {

@@ -113,7 +113,7 @@ std::string ResultHeaderLine() {
   return csv.Take();
 }
 
-std::string ResultLines(std::string_view run, std::span<const Row> rows) {
+std::string ResultLines(std::string_view run, const Rows& rows) {
   CsvWriter csv(640 * rows.size());
   for (const Row& row : rows) {
     csv.Text(run);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "pipeline/model/row.h"
+#include "pipeline/model/row_sink.h"
 
 namespace dumpdiff {
 
@@ -22,7 +23,7 @@ struct ResultColumn {
 std::span<const ResultColumn> ResultColumns();
 
 std::string ResultHeaderLine();
-std::string ResultLines(std::string_view run, std::span<const Row> rows);
+std::string ResultLines(std::string_view run, const Rows& rows);
 
 inline constexpr std::string_view kMismatchHeaderLine =
     "run,device,name,index,coordinates,golden,tested,error,tolerance\n";

@@ -29,46 +29,35 @@ std::string XmlText(std::string_view text) {
 enum TestResult : uint8_t { kSuccess, kFailure, kError, kSkipped };
 constexpr std::array<std::string_view, 4> kResultElements = {"", "failure", "error", "skipped"};
 
-struct TestCases {
-  std::string xml;
-  int64_t tests = 0;
-  int64_t failures = 0;
-  int64_t errors = 0;
-  int64_t skipped = 0;
+struct TestCounts {
+  std::array<int64_t, 4> by_result{};
 
-  void Add(std::string_view suite, std::string_view name, TestResult result, std::string_view message,
-           const std::vector<std::string>& lines, std::string_view source = {}) {
-    ++tests;
-    failures += result == kFailure ? 1 : 0;
-    errors += result == kError ? 1 : 0;
-    skipped += result == kSkipped ? 1 : 0;
-    xml += fmt::format(R"(    <testcase classname="{}" name="{}" time="0")", XmlText(suite), XmlText(name));
-    if (const size_t colon = source.rfind(':'); colon != std::string_view::npos) {
-      xml +=
-          fmt::format(R"( file="{}" line="{}")", XmlText(source.substr(0, colon)), XmlText(source.substr(colon + 1)));
-    }
-    if (result == kSuccess) {
-      xml += "/>\n";
-      return;
-    }
-    xml += fmt::format(">\n      <{} message=\"{}\">", kResultElements[result], XmlText(message));
-    for (const std::string& line : lines) xml += XmlText(line) + '\n';
-    xml += fmt::format("</{}>\n    </testcase>\n", kResultElements[result]);
+  void Add(const TestCounts& other) {
+    for (size_t result = 0; result < by_result.size(); ++result) by_result[result] += other.by_result[result];
   }
-
-  void AddSuite(std::string_view name, const TestCases& suite) {
-    xml +=
-        fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", XmlText(name), suite.Attributes(), suite.xml);
-    for (const auto count : {&TestCases::tests, &TestCases::failures, &TestCases::errors, &TestCases::skipped}) {
-      this->*count += suite.*count;
-    }
-  }
-
   std::string Attributes() const {
-    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="0")", tests, failures, errors,
-                       skipped);
+    const auto [successes, failures, errors, skipped] = by_result;
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="0")",
+                       successes + failures + errors + skipped, failures, errors, skipped);
   }
 };
+
+std::string TestCaseXml(std::string_view suite, std::string_view name, TestResult result, std::string_view message,
+                        const std::vector<std::string>& lines, std::string_view source = {}) {
+  std::string xml = fmt::format(R"(    <testcase classname="{}" name="{}" time="0")", XmlText(suite), XmlText(name));
+  if (const size_t colon = source.rfind(':'); colon != std::string_view::npos)
+    xml += fmt::format(R"( file="{}" line="{}")", XmlText(source.substr(0, colon)), XmlText(source.substr(colon + 1)));
+  if (result == kSuccess) return xml + "/>\n";
+  xml += fmt::format(">\n      <{} message=\"{}\">", kResultElements[result], XmlText(message));
+  for (const std::string& line : lines) xml += XmlText(line) + '\n';
+  return xml + fmt::format("</{}>\n    </testcase>\n", kResultElements[result]);
+}
+
+std::string SuiteStart(std::string_view name, const TestCounts& counts) {
+  return fmt::format("  <testsuite name=\"{}\" {}>\n", XmlText(name), counts.Attributes());
+}
+
+constexpr std::string_view kSuiteEnd = "  </testsuite>\n";
 
 TestResult ResultOf(const Counts& counts) {
   if (counts.error > 0) return kError;
@@ -76,8 +65,14 @@ TestResult ResultOf(const Counts& counts) {
   return counts.pass == 0 || counts.waived > 0 ? kSkipped : kSuccess;
 }
 
-TestCases CasesOf(const RunSummary& run) {
-  TestCases cases;
+TestCounts TestCountsOf(const RunSummary& run) {
+  TestCounts counts;
+  for (const auto& [title, group] : run.groups) ++counts.by_result[ResultOf(group.counts)];
+  return counts;
+}
+
+void WriteSuite(const RunSummary& run, const TextSink& write) {
+  write(SuiteStart(run.identity.empty() ? "." : run.identity, TestCountsOf(run)));
   std::unordered_map<std::string_view, const Cause*> causes;
   for (const Cause& cause : run.causes) causes[cause.id] = &cause;
   // A CI server follows a test from night to night by its name.
@@ -101,28 +96,33 @@ TestCases CasesOf(const RunSummary& run) {
       if (begins_here && source.empty() && !cause.source.empty()) source = cause.source.front();
       lines.insert(lines.end(), {fmt::format("cause {}: {}", id, text), cause.command});
     }
-    cases.Add(stable.empty() ? "dumpdiff" : stable,
-              group.opcode.empty() ? title : fmt::format("{} ({})", title, group.opcode), result, message, lines,
-              source);
+    write(TestCaseXml(stable.empty() ? "dumpdiff" : stable,
+                      group.opcode.empty() ? title : fmt::format("{} ({})", title, group.opcode), result, message,
+                      lines, source));
   }
-  return cases;
+  write(kSuiteEnd);
 }
 
 }  // namespace
 
-std::string JunitXml(const Outcome& outcome) {
-  TestCases all;
-  for (const RunSummary& run : outcome.runs) all.AddSuite(run.identity.empty() ? "." : run.identity, CasesOf(run));
+void WriteJunitXml(const Outcome& outcome, const TextSink& write) {
+  TestCounts all;
+  for (const RunSummary& run : outcome.runs) all.Add(TestCountsOf(run));
   // Too little coverage, or --strict, must not look green.
-  const bool trouble = outcome.status.code == kExitTrouble;
-  if (outcome.status.code != kExitPassed && all.errors + (trouble ? 0 : all.failures) == 0) {
-    TestCases job;
-    job.Add("dumpdiff", "exit status", trouble ? kError : kFailure, outcome.status.why,
-            {CountsText(TotalCounts(outcome.runs))});
-    all.AddSuite("dumpdiff", job);
+  const TestResult of_job = outcome.status.code == kExitTrouble ? kError : kFailure;
+  const bool adds_job = outcome.status.code != kExitPassed && all.by_result[kError] + all.by_result[of_job] == 0;
+  TestCounts job;
+  job.by_result[of_job] = adds_job ? 1 : 0;
+  all.Add(job);
+  write(
+      fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"dumpdiff\" {}>\n", all.Attributes()));
+  for (const RunSummary& run : outcome.runs) WriteSuite(run, write);
+  if (adds_job) {
+    write(SuiteStart("dumpdiff", job));
+    write(TestCaseXml("dumpdiff", "exit status", of_job, outcome.status.why, {CountsText(TotalCounts(outcome.runs))}));
+    write(kSuiteEnd);
   }
-  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"dumpdiff\" {}>\n{}</testsuites>\n",
-                     all.Attributes(), all.xml);
+  write("</testsuites>\n");
 }
 
 }  // namespace dumpdiff

@@ -130,9 +130,12 @@ void ReportDigest::EndRun(RunSummary& run) {
     for_lines_[rank] -= allowed - left;
   }
   for (Cause& cause : run.causes) {
-    const Portrait& portrait = cause.portrait;
-    const size_t bytes = PageBytesOf(portrait.golden.cells) + PageBytesOf(portrait.tested.cells) +
-                         PageBytesOf(portrait.error.cells) + PageBytesOfNumbers(cause.map.tiles) + 2000;
+    if (!cause.portrait && !cause.map) continue;
+    size_t bytes = 2000 + (cause.map ? PageBytesOfNumbers(cause.map->tiles) : 0);
+    if (const Portrait* portrait = cause.portrait.get()) {
+      for (const HeatMap* map : {&portrait->golden, &portrait->tested, &portrait->error})
+        bytes += PageBytesOf(map->cells);
+    }
     if (pictured_.insert(cause.id).second && Spend(bytes, for_causes_)) continue;
     cause.portrait = {};
     cause.map = {};

@@ -43,8 +43,8 @@ Json PageCause(const Outcome& outcome, const Cause& cause, size_t group) {
           {"where", PageText(cause.where)},
           {"command", PageText(cause.command)},
           {"waiver", PageTexts(WaiverToPaste(cause))},
-          {"portrait", cause.portrait},
-          {"map", cause.map}};
+          {"portrait", cause.portrait ? *cause.portrait : Portrait()},
+          {"map", cause.map ? *cause.map : TileMap()}};
 }
 
 Json PageCauses(const Outcome& outcome) {

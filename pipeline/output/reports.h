@@ -3,16 +3,17 @@
 
 #include <string>
 
+#include "formats/io/output_file.h"
 #include "pipeline/model/outcome.h"
 
 namespace dumpdiff {
 
 inline constexpr int kResultFormat = 1;
 
-std::string SummaryJson(const Outcome& outcome);
+void WriteSummaryJson(const Outcome& outcome, const TextSink& write);
 
 // A suite for each run, with a test case for each kernel.
-std::string JunitXml(const Outcome& outcome);
+void WriteJunitXml(const Outcome& outcome, const TextSink& write);
 
 // report.html: the files in page/, with the outcome as JSON. Its runs have been through a ReportDigest.
 std::string ReportPage(const Outcome& outcome);

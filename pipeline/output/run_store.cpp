@@ -87,17 +87,61 @@ std::string WithEmptyColumns(std::string_view frames, size_t columns) {
   return widened + CompressFrame(lines);
 }
 
+// `take` sees each event of the parser, and returns true for a value that it has used up.
 template <typename Record>
-Status ParseRecord(std::string_view line, Record& record) {
-  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    return depth <= kDeepestStoredJson;
+Status ParseRecord(std::string_view line, Record& record, const Json::parser_callback_t& take = {}) {
+  const auto keep = [&](int depth, Json::parse_event_t event, Json& value) {
+    return depth <= kDeepestStoredJson && !(take && take(depth, event, value));
   };
   try {
-    Json::parse(line, shallow).get_to(record);
+    Json::parse(line, keep).get_to(record);
   } catch (const Json::exception& error) {
     return Fail("{} is damaged: {}", kRunsFileName, error.what());
   }
   return {};
+}
+
+// A run may have very many causes and groups. As JSON values all at once, they would take ten times the memory, and
+// quadratic time.
+Status ParseRun(std::string_view line, StoredRun& run) {
+  std::array<std::string, 2> keys;  // of the summary's member, and within that
+  std::vector<Cause> causes;
+  std::map<std::string, RowGroup> groups;
+  const Status parsed = ParseRecord(line, run, [&](int depth, Json::parse_event_t event, Json& value) {
+    if (event == Json::parse_event_t::key && (depth == 2 || depth == 3)) value.get_to(keys[depth - 2]);
+    if (event != Json::parse_event_t::object_end || depth != 3) return false;
+    if (keys[0] == "causes") value.get_to(causes.emplace_back());
+    if (keys[0] == "groups") value.get_to(groups[keys[1]]);
+    return keys[0] == "causes" || keys[0] == "groups";
+  });
+  run.summary.causes = std::move(causes);
+  run.summary.groups = std::move(groups);
+  return parsed;
+}
+
+// The summary's JSON, and the end of the line that it is part of.
+std::string SummaryFrames(RunSummary& summary) {
+  constexpr size_t kFrameBytes = size_t{256} << 10;
+  std::vector<Cause> causes = std::exchange(summary.causes, {});
+  std::map<std::string, RowGroup> groups = std::exchange(summary.groups, {});
+  Json rest = summary;
+  summary.causes = std::move(causes);
+  summary.groups = std::move(groups);
+  for (const char* raw : {"name", "identity", "lost", "excuse", "command", "inputs", "warnings", "notes"})
+    MakeTextPrintable(rest[raw]);
+  for (const char* apart : {"causes", "groups"}) rest.erase(apart);
+  std::string frames;
+  std::string text = R"({"causes":[)";
+  bool is_first = true;
+  const auto add = [&](const std::string& member) {
+    text.append(std::exchange(is_first, false) ? "" : ",") += member;
+    if (text.size() >= kFrameBytes) frames += CompressFrame(std::exchange(text, {}));
+  };
+  for (const Cause& cause : summary.causes) add(JsonText(cause));
+  text += R"(],"groups":{)";
+  is_first = true;
+  for (const auto& [title, group] : summary.groups) add(JsonText(title) + ':' + JsonText(group));
+  return frames + CompressFrame(text + "}," + JsonText(rest).substr(1) + "}\n");
 }
 
 }  // namespace
@@ -129,7 +173,7 @@ Result<StoredSweep> ReadStoredSweep(const std::string& folder) {
       return {};
     }
     StoredRun run{{}, {}, *files, "", *missing_columns};
-    if (Status sound = ParseRecord(line, run).and_then([&] { return CheckStoredRows(run); }); !sound) return sound;
+    if (Status sound = ParseRun(line, run).and_then([&] { return CheckStoredRows(run); }); !sound) return sound;
     if (run.ranges.size() == kHistoryFile) run.summary.identity = StableRunName(run.summary.name);
     sweep->runs.push_back(std::move(run));
     return {};
@@ -167,19 +211,14 @@ void RunStoreWriter::EndRun(RunSummary& summary) {
   StoreRun(summary, kRowFileNames.size());
 }
 
-void RunStoreWriter::StoreRun(const RunSummary& summary, size_t files) {
+void RunStoreWriter::StoreRun(RunSummary& summary, size_t files) {
   StoredRun& run = *expected_.front();
   expected_.pop_front();
   run.ranges.assign(ranges_.begin(), ranges_.begin() + files);
   run.digests.assign(digests_.begin(), digests_.begin() + files);
   BeginRun();
   // A sweep writes each run twice, and its summary is most of the line. So that has a frame of its own, which is kept.
-  if (run.summary_frame.empty()) {
-    Json stored = summary;
-    for (const char* raw : {"name", "identity", "lost", "excuse", "command", "inputs", "warnings", "notes"})
-      MakeTextPrintable(stored[raw]);
-    run.summary_frame = CompressFrame(JsonText(stored) + "}\n");
-  }
+  if (run.summary_frame.empty()) run.summary_frame = SummaryFrames(summary);
   std::string start = JsonText(static_cast<const StoredPlace&>(run));
   start.back() = ',';
   index_.Write(CompressFrame(start + R"("summary":)") + run.summary_frame);

@@ -83,7 +83,7 @@ class RunStoreWriter : public RowFiles {
  private:
   void Append(size_t file, std::string_view bytes) override;
   void BeginRun();
-  void StoreRun(const RunSummary& summary, size_t files);
+  void StoreRun(RunSummary& summary, size_t files);
 
   OutputFile index_;
   std::deque<StoredRun*> expected_;

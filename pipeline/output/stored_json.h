@@ -98,6 +98,16 @@ void from_json(const Json& json, Stored auto& record) {
   std::apply([&](auto&... keys) { ForEachKey(read, keys...); }, StoredKeys(record));
 }
 
+template <Stored Record>
+void to_json(Json& json, const std::shared_ptr<const Record>& record) {
+  if (record) json = *record;
+}
+
+template <Stored Record>
+void from_json(const Json& json, std::shared_ptr<const Record>& record) {
+  if (!json.is_null()) record = std::make_shared<Record>(json.get<Record>());
+}
+
 inline void to_json(Json& json, Role role) { json = NameOf(role); }
 inline void from_json(const Json& json, Role& role) { role = RoleNamed(json.get<std::string>()); }
 

@@ -144,9 +144,18 @@ Json ThreeWayJson(const Outcome& outcome) {
   return items;
 }
 
+// For a place whose line begins with `margin`.
+std::string Indented(const Json& json, std::string_view margin) {
+  const std::string text = json.dump(2, ' ', false, Json::error_handler_t::replace);
+  std::string_view rest = text;
+  std::string indented(TakeUntil('\n', rest));
+  while (!rest.empty()) indented.append("\n").append(margin).append(TakeUntil('\n', rest));
+  return indented;
+}
+
 }  // namespace
 
-std::string SummaryJson(const Outcome& outcome) {
+void WriteSummaryJson(const Outcome& outcome, const TextSink& write) {
   const Counts counts = TotalCounts(outcome.runs);
   Json inputs = Json::array();
   Json warnings = Json::array();
@@ -165,8 +174,6 @@ std::string SummaryJson(const Outcome& outcome) {
     if (!outcome.baseline.empty()) runs.back()["changes"] = ChangesJson(run.changes);
   }
   for (const std::string& warning : outcome.warnings) warnings.push_back(Printable(warning));
-  Json causes = Json::array();
-  for (const Cause& cause : outcome.causes) causes.push_back(CauseJson(cause));
   Json summary = {{"format", kResultFormat},
                   {"tool", "dumpdiff"},
                   {"version", Version()},
@@ -176,7 +183,7 @@ std::string SummaryJson(const Outcome& outcome) {
                   {"coverage", counts.Coverage()},
                   {"skips", TotalSkips(outcome.runs)},
                   {"exempt", counts.exempt},
-                  {"causes", std::move(causes)},
+                  {"causes", Json::array()},
                   {"changes", ChangesJson(outcome.changes)},
                   {"baseline", BaselineJson(outcome)},
                   {"lost", std::move(lost)},
@@ -188,7 +195,14 @@ std::string SummaryJson(const Outcome& outcome) {
   if (!outcome.runs.empty() && !outcome.runs[0].pass_steps.empty())
     summary["passes"] = PassesJson(outcome.runs[0].pass_steps);
   if (Json three_way = ThreeWayJson(outcome); !three_way.empty()) summary["three_way"] = std::move(three_way);
-  return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  // There may be very many causes, so they are put in one at a time.
+  constexpr std::string_view kBeforeCauses = "\n  \"causes\": [";
+  const std::string text = Indented(summary, "") + '\n';
+  const size_t place = text.find(kBeforeCauses) + kBeforeCauses.size();
+  write(std::string_view(text).substr(0, place));
+  for (const Cause& cause : outcome.causes)
+    write("\n    " + Indented(CauseJson(cause), "    ") + (&cause == &outcome.causes.back() ? "\n  " : ","));
+  write(std::string_view(text).substr(place));
 }
 
 }  // namespace dumpdiff

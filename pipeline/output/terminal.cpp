@@ -44,9 +44,9 @@ void AddCause(std::string& text, const Outcome& outcome, size_t number, const Ca
     return;
   }
   AddLine(text, "    {}", cause.first);
-  if (!cause.portrait.worst.empty())
-    AddLine(text, "    {:16}{:>16}{:>16}{:>12}", "worst elements", "golden", "tested", "error");
-  for (const WorstElement& worst : cause.portrait.worst) {
+  if (!cause.portrait || cause.portrait->worst.empty()) return;
+  AddLine(text, "    {:16}{:>16}{:>16}{:>12}", "worst elements", "golden", "tested", "error");
+  for (const WorstElement& worst : cause.portrait->worst) {
     AddLine(text, "    {:16}{:>16}{:>16}{:>12}", worst.coordinates, worst.golden, worst.tested, worst.error);
   }
 }

@@ -10,9 +10,7 @@
 namespace dumpdiff {
 namespace {
 
-Symptom CauseSymptomOf(const Row& row) {
-  return row.diagnosis.symptom == Symptom::kNone ? Symptom::kUnknown : row.diagnosis.symptom;
-}
+Symptom CauseSymptomOf(Symptom symptom) { return symptom == Symptom::kNone ? Symptom::kUnknown : symptom; }
 
 void MakeExample(const Row& row, Cause& cause) {
   cause.device = DeviceText(row.device);
@@ -29,25 +27,25 @@ void MakeExample(const Row& row, Cause& cause) {
   cause.where = row.WhereText();
 }
 
-std::string CauseIdOf(const Row& row, Symptom symptom) {
+std::string CauseIdOf(const HeldRow& row, Symptom symptom) {
   std::string id(NameOf(symptom));
-  if (row.kernel) id += fmt::format("-{}", row.kernel->func_hash);
+  if (row.kernel) id += fmt::format("-{}", *row.kernel);
   if (row.role != Role::kNone && row.role != Role::kOrigin) id += fmt::format("-{}", NameOf(row.role));
   return id;
 }
 
 // Tiles with one fault may differ in what their statistics suggest, and the first iteration has no earlier one whose
 // values it could hold. So such origins of one kernel stay together.
-Symptom KindOf(const Row& row) {
-  const Symptom symptom = CauseSymptomOf(row);
+Symptom KindOf(const HeldRow& row) {
+  const Symptom symptom = CauseSymptomOf(row.symptom);
   return IsStatistical(symptom) || symptom == Symptom::kForeign ? Symptom::kUnknown : symptom;
 }
 
 // The first row with the symptom that most have. Whose values they hold says more than any statistics.
-const Row& SpokesmanOf(const std::vector<const Row*>& rows) {
+const HeldRow& SpokesmanOf(const std::vector<const HeldRow*>& rows) {
   std::map<Symptom, size_t> votes;
-  for (const Row* row : rows) votes[CauseSymptomOf(*row)] += CauseSymptomOf(*row) == Symptom::kForeign ? 4 : 1;
-  return **std::ranges::max_element(rows, {}, [&](const Row* row) { return votes[CauseSymptomOf(*row)]; });
+  for (const HeldRow* row : rows) votes[CauseSymptomOf(row->symptom)] += row->symptom == Symptom::kForeign ? 4 : 1;
+  return **std::ranges::max_element(rows, {}, [&](const HeldRow* row) { return votes[CauseSymptomOf(row->symptom)]; });
 }
 
 Cause CauseAt(const Row& row, std::string id) {
@@ -55,7 +53,7 @@ Cause CauseAt(const Row& row, std::string id) {
               .func_hash = row.kernel ? std::to_string(row.kernel->func_hash) : "",
               .opcode = row.kernel ? Printable(row.kernel->opcode) : "",
               .role = row.role,
-              .symptom = std::string(NameOf(CauseSymptomOf(row)))};
+              .symptom = std::string(NameOf(CauseSymptomOf(row.diagnosis.symptom)))};
   MakeExample(row, cause);
   return cause;
 }
@@ -91,76 +89,87 @@ void AddTraits(const Dataflow& flow, Tracing& tracing) {
 
 }  // namespace
 
-Tracing Trace(const Dataflow& flow, std::span<Row> rows, const std::function<void()>& with_roles) {
+Tracing Trace(const Dataflow& flow, std::span<HeldRow> rows, const std::function<void()>& with_roles) {
   Tracing tracing{TraceRoles(flow)};
-  std::vector<const Row*> root_rows;
-  for (Row& row : rows) {
+  std::vector<const HeldRow*> root_rows;
+  for (HeldRow& row : rows) {
     row.role = tracing.RoleOf(row.item);
     if (row.role != Role::kNone && tracing.lineages[row.item].root == row.item) root_rows.push_back(&row);
   }
   if (with_roles) with_roles();
-  std::stable_sort(root_rows.begin(), root_rows.end(),
-                   [&](const Row* a, const Row* b) { return flow.values[a->item].time < flow.values[b->item].time; });
-  const auto site_of = [&](const Row& row) { return flow.sites[flow.values[row.item].site]; };
+  std::ranges::stable_sort(root_rows, {}, [&](const HeldRow* row) { return flow.values[row->item].time; });
+  const auto id_of = [&](const HeldRow& row, Symptom symptom) {
+    return CauseIdOf(row, symptom) + flow.sites[flow.values[row.item].site];
+  };
   std::unordered_map<std::string, size_t> numbers;  // of the groups
-  std::vector<std::vector<const Row*>> groups;
-  std::unordered_map<size_t, size_t> cause_of_root;
-  for (const Row* row : root_rows) {
-    const auto [entry, added] = numbers.try_emplace(CauseIdOf(*row, KindOf(*row)) + site_of(*row), groups.size());
+  std::vector<std::vector<const HeldRow*>> groups;
+  for (const HeldRow* row : root_rows) {
+    const auto [entry, added] = numbers.try_emplace(id_of(*row, KindOf(*row)), groups.size());
     (added ? groups.emplace_back() : groups[entry->second]).push_back(row);
-    cause_of_root[row->item] = entry->second;
   }
-  for (const std::vector<const Row*>& group : groups) {
-    const Row& spokesman = SpokesmanOf(group);
-    tracing.causes.push_back(CauseAt(spokesman, CauseIdOf(spokesman, CauseSymptomOf(spokesman)) + site_of(spokesman)));
-    std::ranges::transform(group, std::back_inserter(tracing.roots.emplace_back()), &Row::item);
+  numbers = {};
+  std::vector<const std::string*> cause_of_root(flow.values.size());
+  tracing.causes.reserve(groups.size());
+  for (const std::vector<const HeldRow*>& group : groups) {
+    const HeldRow& spokesman = SpokesmanOf(group);
+    const Row example = spokesman.Unpack();
+    const std::string& id = *tracing.ids.insert(id_of(spokesman, CauseSymptomOf(spokesman.symptom))).first;
+    for (const HeldRow* root : group) cause_of_root[root->item] = &id;
+    tracing.causes.push_back(CauseAt(example, id));
+    std::ranges::transform(group, std::back_inserter(tracing.roots.emplace_back()), &HeldRow::item);
     tracing.witnesses.push_back({spokesman.item});
-    if (spokesman.foreign_item) tracing.witnesses.back().push_back(*spokesman.foreign_item);
+    if (example.foreign_item) tracing.witnesses.back().push_back(*example.foreign_item);
   }
-  for (Row& row : rows) {
-    if (row.role != Role::kNone) row.cause = tracing.causes[cause_of_root.at(tracing.lineages[row.item].root)].id;
-    if (row.role == Role::kNone && !row.informational && row.HasSymptom())
-      row.cause = CauseIdOf(row, row.diagnosis.symptom);
+  for (HeldRow& row : rows) {
+    if (row.role != Role::kNone) {
+      row.cause = cause_of_root[tracing.lineages[row.item].root];
+    } else if (!row.informational && row.has_symptom) {
+      row.cause = &*tracing.ids.insert(CauseIdOf(row, row.symptom)).first;
+    }
   }
   AddTraits(flow, tracing);
   return tracing;
 }
 
-std::vector<const Row*> CountCauses(std::span<const Row> rows, std::vector<Cause>& causes) {
-  std::unordered_map<std::string, size_t> numbers;  // by id
-  for (const Cause& cause : causes) numbers.emplace(cause.id, numbers.size());
-  std::vector<const Row*> examples(causes.size());
-  for (const Row& row : rows) {
-    if (row.cause.empty()) continue;
-    const auto [entry, added] = numbers.try_emplace(row.cause, causes.size());
-    if (added) {
-      causes.push_back(CauseAt(row, row.cause));
-      examples.emplace_back();
-    }
-    Cause& cause = causes[entry->second];
-    const bool inherited = row.role == Role::kInherited;
-    ++(inherited ? cause.inherited : cause.origins);
-    cause.failing += row.verdict == Verdict::kFail ? 1 : 0;
-    cause.waived += row.waived.empty() ? 0 : 1;
-    cause.new_failures += row.change == Change::kNewFailure ? 1 : 0;
-    cause.new_origins += row.change == Change::kNewFailure && !inherited ? 1 : 0;
-    cause.worse += row.change == Change::kWorse ? 1 : 0;
-    cause.flaky += row.change == Change::kFlaky ? 1 : 0;
-    cause.failing_share = std::max<double>(cause.failing_share, row.failing_share);
-    if (cause.owner.empty()) cause.owner = Printable(row.owner);
-    // --only may have left out the row that the cause names.
-    const bool is_named = !inherited && cause.first == Printable(row.name) && cause.device == DeviceText(row.device);
-    const Row*& example = examples[entry->second];
-    if (example == nullptr || is_named || (!inherited && cause.origins == 1)) example = &row;
+CauseCounter::CauseCounter(std::vector<Cause>& causes) : causes_(causes), examples_(causes.size()) {
+  for (size_t number = 0; number < causes.size(); ++number) numbers_.emplace(causes[number].id, number);
+}
+
+void CauseCounter::Count(const Row& row, const HeldRow& held) {
+  if (row.cause.empty()) return;
+  const auto [entry, added] = numbers_.try_emplace(row.cause, causes_.size());
+  if (added) {
+    causes_.push_back(CauseAt(row, row.cause));
+    examples_.emplace_back();
   }
-  for (size_t number = 0; number < causes.size(); ++number) {
-    if (examples[number] == nullptr || causes[number].first == Printable(examples[number]->name)) continue;
-    MakeExample(*examples[number], causes[number]);
-    causes[number].map = {};
+  Cause& cause = causes_[entry->second];
+  const bool inherited = row.role == Role::kInherited;
+  ++(inherited ? cause.inherited : cause.origins);
+  cause.failing += row.verdict == Verdict::kFail ? 1 : 0;
+  cause.waived += row.waived.empty() ? 0 : 1;
+  cause.new_failures += row.change == Change::kNewFailure ? 1 : 0;
+  cause.new_origins += row.change == Change::kNewFailure && !inherited ? 1 : 0;
+  cause.worse += row.change == Change::kWorse ? 1 : 0;
+  cause.flaky += row.change == Change::kFlaky ? 1 : 0;
+  cause.failing_share = std::max<double>(cause.failing_share, row.failing_share);
+  if (cause.owner.empty()) cause.owner = Printable(row.owner);
+  // --only may have left out the row that the cause names.
+  const bool is_named = !inherited && cause.first == Printable(row.name) && cause.device == DeviceText(row.device);
+  const HeldRow*& example = examples_[entry->second];
+  if (example == nullptr || is_named || (!inherited && cause.origins == 1)) example = &held;
+}
+
+std::vector<const HeldRow*> CauseCounter::Finish() {
+  for (size_t number = 0; number < causes_.size(); ++number) {
+    if (examples_[number] == nullptr) continue;
+    const Row example = examples_[number]->Unpack();
+    if (causes_[number].first == Printable(example.name)) continue;
+    MakeExample(example, causes_[number]);
+    causes_[number].map = {};
   }
-  std::erase_if(causes, [](const Cause& cause) { return cause.origins + cause.inherited == 0; });
-  std::erase(examples, nullptr);
-  return examples;
+  std::erase_if(causes_, [](const Cause& cause) { return cause.origins + cause.inherited == 0; });
+  std::erase(examples_, nullptr);
+  return std::move(examples_);
 }
 
 }  // namespace dumpdiff

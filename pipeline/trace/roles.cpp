@@ -1,6 +1,7 @@
 #include "pipeline/trace/roles.h"
 
 #include <tuple>
+#include <unordered_map>
 
 namespace dumpdiff {
 namespace {
@@ -14,13 +15,15 @@ class BestRoot {
   BestRoot(const std::vector<Value>& values, const std::vector<Lineage>& lineages)
       : values_(values), lineages_(lineages) {}
 
-  void Offer(size_t value) {
+  // Returns whether it is the best so far.
+  bool Offer(size_t value) {
     const Lineage& lineage = lineages_[value];
-    if (lineage.root == kNobody) return;
+    if (lineage.root == kNobody) return false;
     const auto rank = [&](size_t root, bool spoils) { return std::tuple(!spoils, values_[root].time, root); };
-    if (Found() && rank(lineage.root, lineage.spoils) >= rank(root_, spoils_)) return;
+    if (Found() && rank(lineage.root, lineage.spoils) >= rank(root_, spoils_)) return false;
     root_ = lineage.root;
     spoils_ = lineage.spoils;
+    return true;
   }
 
   bool Found() const { return root_ != kNobody; }
@@ -86,7 +89,18 @@ class RoleTracer {
     return begins_here(read.partly_unwritten && all_judged ? Role::kBadInput : Role::kUnknown);
   }
 
-  Lineage OfWrite(const Write& write, const Step& step) const {
+  // The writer that spoils its readers and accounts for most, if any.
+  size_t WorstOfGroup(size_t group) {
+    const auto [entry, added] = worst_of_groups_.try_emplace(group, kNobody);
+    if (!added) return entry->second;
+    BestRoot best(values_, lineages_);
+    for (const size_t writer : flow_.writer_groups[group]) {
+      if (lineages_[writer].spoils && best.Offer(writer)) entry->second = writer;
+    }
+    return entry->second;
+  }
+
+  Lineage OfWrite(const Write& write, const Step& step) {
     const Value& output = values_[write.value];
     if (output.state == kIdentical) return {};
     BestRoot upstream(values_, lineages_);
@@ -98,8 +112,8 @@ class RoleTracer {
       origin.outlying_input |= values_[read.value].state == kOutliers;
     }
     if (output.state == kRight) return upstream.Inherited(false);
-    for (const size_t source : write.unseen_sources) {
-      if (lineages_[source].spoils) upstream.Offer(source);
+    for (const size_t group : write.unseen_sources) {
+      if (const size_t source = WorstOfGroup(group); source != kNobody) upstream.Offer(source);
     }
     if (output.state != kNotCompared)
       return upstream.Found() ? upstream.Inherited(origin.spoils || upstream.Spoils()) : origin;
@@ -138,6 +152,7 @@ class RoleTracer {
   const Dataflow& flow_;
   const std::vector<Value>& values_;
   std::vector<Lineage> lineages_;
+  std::unordered_map<size_t, size_t> worst_of_groups_;
 };
 
 }  // namespace

@@ -99,23 +99,25 @@ class CaseSource : public Source {
     findings.warnings = std::move(paired.warnings);
   }
 
-  void Compared(Item& item, std::span<const Row> rows) override {
+  void Compared(Item& item, const Rows& rows) override {
     const StageClock::Scope explaining(context->clock, Stage::kExplain);
-    for (size_t i = 0; i < rows.size(); ++i) {
+    auto row = rows.begin();
+    for (size_t i = 0; i < rows.size(); ++i, ++row) {
       const Pair& pair = item.pairs[i];
-      JudgedPair judged{rows[i], pair.golden && pair.tested ? TitleOf(parts_[i]) : rows[i].name};
-      if (rows[i].compared) {
+      JudgedPair judged{*row, pair.golden && pair.tested ? TitleOf(parts_[i]) : row->name};
+      if (row->compared) {
         judged.tensors = {*pair.golden, *pair.tested};
         judged.rule = &item.comparisons[i]->ruling.rule;
       }
       if (parts_[i] == CasePart::kCpuNpu || parts_[i] == CasePart::kCpuGpu) TryToLocate(judged, parts_[i]);
-      if (context->Selects(rows[i].name)) Report(judged, parts_[i]);
+      if (context->Selects(row->name)) Report(judged, parts_[i]);
     }
     item.bytes_read = folder_ ? folder_->BytesRead() : 0;
   }
 
-  void Describe(Tracing& /*tracing*/, std::span<const Row> held) override {
-    for (const Row& row : held) {
+  void Describe(Tracing& /*tracing*/, std::span<const HeldRow> held) override {
+    for (const HeldRow& each : held) {
+      const Row row = each.Unpack();
       if (row.informational || row.waived.empty()) continue;
       (row.name == kAttentionRowName ? findings.case_report.attention : findings.case_report.lse).waived = true;
     }

@@ -89,7 +89,7 @@ class FilesSource : public Source {
     pair.manner = {.level = request_.level, .advises = !benchmark};
   }
 
-  void Compared(Item& item, std::span<const Row> rows) override {
+  void Compared(Item& item, const Rows& rows) override {
     if (rows.empty()) return;
     const auto& loaded = std::any_cast<LoadedSides&>(item.mapped);
     for (size_t side = 0; side < loaded.sides.size(); ++side) {
@@ -103,12 +103,12 @@ class FilesSource : public Source {
 
   std::optional<std::vector<size_t>> KinOf(size_t item) const override { return NeighboursOf(item, 3, pairs_.size()); }
 
-  Review Conclude(std::span<const Row> held) override {
+  Review Conclude(std::span<const HeldRow> held) override {
     for (const auto& [note, count] : notes_)
       findings.notes.push_back(count == 1 ? note : fmt::format("{} ({} tensors)", note, count));
-    const auto first = std::ranges::find(held, Verdict::kFail, &Row::verdict);
+    const auto first = std::ranges::find(held, Verdict::kFail, &HeldRow::verdict);
     if (first != held.end() && loaders_[kGoldenSide].Surveyed().in_recording_order) {
-      findings.notes.push_back("First difference in recording order: " + first->name);
+      findings.notes.push_back("First difference in recording order: " + first->Unpack().name);
     }
     return {};
   }

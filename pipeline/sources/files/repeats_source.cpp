@@ -62,14 +62,16 @@ class RepeatsSource : public Source {
   }
 
   // An inner module ends before the one around it, so the first unstable output is that of the innermost.
-  Review Conclude(std::span<const Row> held) override {
-    std::set<std::string_view> with_unstable_input;
-    for (const Row& row : held) {
+  Review Conclude(std::span<const HeldRow> held) override {
+    std::set<std::string, std::less<>> with_unstable_input;
+    for (const HeldRow& each : held) {
+      const Row row = each.Unpack();
       if (row.verdict != Verdict::kFail) continue;
       if (const std::optional<std::string_view> reader = OperationOf(row.name, ".input."))
-        with_unstable_input.insert(*reader);
+        with_unstable_input.emplace(*reader);
     }
-    for (const Row& row : held) {
+    for (const HeldRow& each : held) {
+      const Row row = each.Unpack();
       const std::optional<std::string_view> writer = OperationOf(row.name, ".output.");
       if (row.verdict != Verdict::kFail || !writer || with_unstable_input.contains(*writer)) continue;
       findings.notes.push_back(fmt::format("First unstable although its inputs were stable: {}", *writer));

@@ -13,9 +13,16 @@ Result<SurveyedLoad> SurveyLoader::Load(size_t tensor) const {
   const SurveyedTensor& place = survey_.tensors[tensor];
   const SurveyedFile& file = survey_.files[place.file];
   if (!file.problem.empty()) return Fail("{}", file.problem);
-  const auto open = [&] { return OpenTensorFile(survey_.PathOf(file), options_); };
+  const auto open = [&] {
+    constexpr size_t kMostFilesResident = 8;
+    ReadOptions options = options_;
+    if (!file.HoldsOne() && open_.Size() > kMostFilesResident)
+      options.io = {std::min(options.io.read_limit, size_t{8} << 10), 0};
+    return OpenTensorFile(survey_.PathOf(file), options);
+  };
   const auto opened =
       file.HoldsOne() ? std::make_shared<const Result<TensorFile>>(open()) : open_.Get(place.file, open);
+  if (!file.HoldsOne() && ++loads_[place.file] == file.names.size()) open_.Forget(place.file);
   if (!*opened) return Forward(*opened);
   const std::vector<TensorEntry>& entries = (*opened)->tensors;
   if (entries.size() != std::max<size_t>(file.names.size(), 1) ||

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "formats/io/recently_used.h"
 #include "pipeline/sources/files/survey.h"
 
@@ -15,11 +17,12 @@ struct SurveyedLoad {
 // A guess, from one file of a survey that has tensors.
 uint64_t TypicalTensorBytes(const Survey& survey);
 
-// Loads the tensors of a survey from any thread. The last few files of many tensors stay open, so that their tables
-// of contents are not read again for each.
+// Loads the tensors of a survey from any thread. A file of many tensors stays open until each has been loaded, so that
+// its table of contents is read only once.
 class SurveyLoader {
  public:
-  SurveyLoader(Survey survey, ReadOptions options) : survey_(std::move(survey)), options_(std::move(options)) {}
+  SurveyLoader(Survey survey, ReadOptions options)
+      : survey_(std::move(survey)), options_(std::move(options)), loads_(survey_.files.size()) {}
 
   const Survey& Surveyed() const { return survey_; }
   Result<SurveyedLoad> Load(size_t tensor) const;
@@ -27,7 +30,8 @@ class SurveyLoader {
  private:
   Survey survey_;
   ReadOptions options_;
-  mutable RecentlyUsed<uint32_t, Result<TensorFile>> open_{12};
+  mutable RecentlyUsed<uint32_t, Result<TensorFile>> open_{4096};
+  mutable std::vector<std::atomic<uint32_t>> loads_;  // by file
 };
 
 }  // namespace dumpdiff

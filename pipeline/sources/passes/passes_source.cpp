@@ -144,14 +144,14 @@ class PassesSource : public Source {
 
   std::optional<std::vector<size_t>> KinOf(size_t item) const override { return NeighboursOf(item, 2, places_.size()); }
 
-  void Compared(Item& item, std::span<const Row> rows) override {
+  void Compared(Item& item, const Rows& rows) override {
     const auto [step, operation] = places_[item.number];
     step->changes[operation] = ChangeIn(rows.front());
     if (const Side& tested = item.pairs.front().tested; rows.front().compared)
       item.bytes_read = 2 * tested->view.Count() * BytesOf(tested->view.type);
   }
 
-  Review Conclude(std::span<const Row> /*held*/) override {
+  Review Conclude(std::span<const HeldRow> /*held*/) override {
     Review review;
     for (size_t number = 0; number < steps_.size(); ++number) {
       ComparedStep& step = steps_[number];
@@ -176,7 +176,7 @@ class PassesSource : public Source {
     return review;
   }
 
-  void Describe(Tracing& tracing, std::span<const Row> /*held*/) override {
+  void Describe(Tracing& tracing, std::span<const HeldRow> /*held*/) override {
     for (size_t number = 0; number < tracing.causes.size(); ++number) {
       const size_t item = tracing.roots[number].front();
       const auto [step, operation] = places_[item];

@@ -69,7 +69,9 @@ void AddStepToDataflow(const PassStep& step, std::span<const ValueChange> change
     if (changes[i] == ValueChange::kNone || items[i] == kNobody) continue;
     const Operation& operation = phase.operations[i];
     Write write{items[i]};
-    for (const size_t source : tensors.SourcesOf(operation)) write.unseen_sources.push_back(items[source]);
+    write.unseen_sources = {flow.writer_groups.size()};
+    std::vector<size_t>& writers = flow.writer_groups.emplace_back();
+    for (const size_t source : tensors.SourcesOf(operation)) writers.push_back(items[source]);
     // A change within the tolerance has no role, but passes a larger one on, as a value that was not compared does.
     const bool changed = changes[i] == ValueChange::kBeyondTolerance;
     flow.values[write.value] = {.state = changed ? ValueState::kWrong : ValueState::kNotCompared, .time = write.value};

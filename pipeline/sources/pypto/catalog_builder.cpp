@@ -24,6 +24,7 @@ std::vector<InterpretedPart> UnfinishedCodegenParts(const std::string& verify_fo
   }
   std::erase_if(checks.exceptions,
                 [](const InterpretedPart& part) { return !part.phase.ends_with("_CodegenPreproc"); });
+  std::ranges::stable_sort(checks.exceptions, {}, &InterpretedPart::path_magic);
   return std::move(checks.exceptions);
 }
 
@@ -44,13 +45,22 @@ class CatalogBuilder {
       const bool hold = operands >= kFilesWorthADescriptor && catalog_.phases_.size() < 4;
       catalog_.phases_.push_back(hold ? Directory::Held(path) : Directory(path));
     }
-    for (auto& [raw_magic, goldens] : catalog_.whole_tensors_) {
-      std::stable_sort(goldens.begin(), goldens.end(),
-                       [](const Golden& a, const Golden& b) { return a.number < b.number; });
-    }
+    IndexWholes();
   }
 
  private:
+  void IndexWholes() {
+    std::vector<Golden>& wholes = catalog_.wholes_;
+    std::ranges::stable_sort(wholes, {},
+                             [](const Golden& golden) { return std::pair(golden.raw_magic, golden.number); });
+    std::vector<const Loops*> loops;
+    for (uint32_t i = 0; i < wholes.size(); ++i) {
+      catalog_.wholes_of_magic_.try_emplace(wholes[i].raw_magic, LoopLookup::Range{i}).first->second.end = i + 1;
+      loops.push_back(&catalog_.loop_sets_[wholes[i].loops]);
+    }
+    catalog_.whole_loops_ = std::make_unique<LoopLookup>(std::move(loops));
+  }
+
   void Append(SectionGoldens section) {
     std::vector<uint32_t> phases;
     std::vector<uint32_t> loops;
@@ -66,7 +76,7 @@ class CatalogBuilder {
       return golden;
     };
     for (const Golden& golden : section.operands) catalog_.operands_.push_back(renumbered(golden));
-    for (const Golden& golden : section.whole) catalog_.whole_tensors_[golden.raw_magic].push_back(renumbered(golden));
+    for (const Golden& golden : section.whole) catalog_.wholes_.push_back(renumbered(golden));
     catalog_.mix_halves_.merge(section.mix_halves);
     catalog_.arenas_.push_back(std::move(section.arena));
   }

@@ -56,6 +56,7 @@ class DumpListing {
   std::vector<std::optional<int64_t>> devices_;
   std::vector<ListedDump> dumps_;
   std::vector<size_t> group_starts_;
+  uint64_t execution_mark_ = 0;
 };
 
 }  // namespace dumpdiff

@@ -1,5 +1,6 @@
 #include "pipeline/sources/pypto/golden_candidates.h"
 
+#include <tbb/parallel_sort.h>
 #include <algorithm>
 #include <tuple>
 
@@ -13,25 +14,26 @@ uint64_t PlaceHash(GoldenTie tie, uint32_t callop, int32_t raw_magic, bool is_ou
     hash ^= hash >> 29;
   };
   mix(2 * static_cast<uint64_t>(tie) + (is_output ? 1 : 2));
-  if (tie == GoldenTie::kLoose) {
-    mix(callop);
-    return hash;
-  }
-  mix(uint64_t{tie == GoldenTie::kPlaced ? callop : 0} << 32 | static_cast<uint32_t>(raw_magic));
-  for (const int64_t at : offset) mix(at);
+  mix(uint64_t{tie == GoldenTie::kEarlierPass ? 0 : callop} << 32 |
+      static_cast<uint32_t>(tie == GoldenTie::kLoose ? 0 : raw_magic));
+  for (const int64_t at : offset) mix(at + 1);
   return hash;
 }
 
-uint64_t PlaceHash(GoldenTie tie, const DumpHeader& header, bool is_output) {
-  return PlaceHash(tie, header.callop, header.raw_magic, is_output, header.offset);
-}
+bool HasOffset(const Golden& golden) { return golden.form == GoldenForm::kTile || golden.IsInWholeFile(); }
 
 bool HasPlaceOf(const DumpHeader& header, GoldenTie tie, bool is_output, const Golden& golden) {
-  const bool has_offset = golden.form == GoldenForm::kTile || golden.IsInWholeFile();
   return golden.tie == tie && golden.is_output == is_output &&
          (tie == GoldenTie::kEarlierPass || golden.callop == header.callop) &&
          (tie == GoldenTie::kLoose ? golden.func_hash == header.func_hash : golden.raw_magic == header.raw_magic) &&
-         (!has_offset || std::ranges::equal(golden.offset, header.offset));
+         (!HasOffset(golden) || std::ranges::equal(golden.offset, header.offset));
+}
+
+template <typename Item, typename LoopsOf>
+LoopLookup LookupOf(const std::vector<Item>& items, LoopsOf loops_of) {
+  std::vector<const Loops*> list(items.size());
+  std::ranges::transform(items, list.begin(), loops_of);
+  return LoopLookup(std::move(list));
 }
 
 bool FitsInto(std::span<const int64_t> inner, const Shape& outer) {
@@ -44,10 +46,6 @@ bool CouldBeOperand(const Golden& golden, const DumpHeader& header) {
   }
   return golden.form == GoldenForm::kTransposed ? FitsInto(golden.whole, header.raw_shape)
                                                 : std::ranges::equal(golden.whole, header.raw_shape);
-}
-
-bool ShareALoopName(const Loops& a, const Loops& b) {
-  return std::any_of(a.begin(), a.end(), [&](const LoopValue& loop) { return LoopValueOf(b, loop.name).has_value(); });
 }
 
 bool IsAmongOperations(const Golden& golden, const ProgramOperations& operations) {
@@ -69,24 +67,33 @@ bool AreOfOneOperation(const Goldens& goldens) {
 
 }  // namespace
 
+std::vector<GoldenCandidates::Entry> GoldenCandidates::EntriesOf(const GoldenCatalog& catalog) {
+  std::vector<Entry> entries;
+  entries.reserve(catalog.Operands().size());
+  for (const Golden& golden : catalog.Operands()) {
+    const bool lies_anywhere = golden.tie == GoldenTie::kLoose && !HasOffset(golden);
+    entries.push_back({PlaceHash(golden.tie, golden.callop, golden.raw_magic, golden.is_output,
+                                 lies_anywhere ? std::span<const int64_t>() : golden.offset),
+                       &golden});
+  }
+  tbb::parallel_sort(entries);
+  return entries;
+}
+
 GoldenCandidates::GoldenCandidates(const GoldenCatalog& catalog, const OptionalInput<Program>& program)
     : catalog_(catalog),
       program_(program),
-      loop_lookup_(catalog.LoopSets()),
+      entries_(EntriesOf(catalog)),
+      entry_loops_(LookupOf(entries_, [&](const Entry& entry) { return &catalog.LoopSets()[entry.golden->loops]; })),
+      unfinished_loops_(LookupOf(catalog.UnfinishedParts(), [](const InterpretedPart& part) { return &part.loops; })),
       overwritten_later_(catalog.Operands().size(), true) {
-  entries_.reserve(catalog.Operands().size());
   for (const Golden& golden : catalog.Operands()) {
-    entries_.push_back({PlaceHash(golden.tie, golden.callop, golden.raw_magic, golden.is_output, golden.offset),
-                        golden.loops, &golden});
-    if (golden.tie == GoldenTie::kLoose) loose_callers_[golden.func_hash].emplace(golden.path, golden.callop);
+    if (golden.tie == GoldenTie::kLoose) loose_callers_[golden.func_hash].emplace(golden.callop, golden.path);
   }
   for (size_t i = 0; i < entries_.size() && !loose_callers_.empty(); ++i) {
     const Golden& golden = *entries_[i].golden;
     if (golden.tie == GoldenTie::kPlaced) raw_magics_of_paths_.emplace(golden.path, golden.raw_magic);
   }
-  std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
-    return std::tie(a.place, a.loops, a.golden) < std::tie(b.place, b.loops, b.golden);
-  });
   const Golden* last = nullptr;
   for (size_t i = 0; i < entries_.size(); ++i) {
     if (last == nullptr || entries_[i].golden->number > last->number) last = entries_[i].golden;
@@ -95,27 +102,40 @@ GoldenCandidates::GoldenCandidates(const GoldenCatalog& catalog, const OptionalI
   }
 }
 
-Candidates GoldenCandidates::Gather(uint64_t place_hash, const DumpHeader& header, const Fits& fits) const {
-  const auto place = std::equal_range(entries_.begin(), entries_.end(), Entry{place_hash},
-                                      [](const Entry& a, const Entry& b) { return a.place < b.place; });
-  Candidates candidates;
-  if (place.first == place.second) return candidates;
-  Goldens& goldens = candidates.goldens;
-  const auto add_with_loops = [&](uint32_t loops) {
-    auto [entry, end] = std::equal_range(place.first, place.second, Entry{0, loops},
-                                         [](const Entry& a, const Entry& b) { return a.loops < b.loops; });
-    for (; entry != end; ++entry) {
-      if (fits(*entry->golden)) goldens.push_back(entry->golden);
-    }
+GoldenCandidates::Places GoldenCandidates::PlacesOf(GoldenTie tie, const DumpHeader& header, bool is_output) const {
+  const auto at = [&](std::span<const int64_t> offset) -> LoopLookup::Range {
+    const uint64_t place = PlaceHash(tie, header.callop, header.raw_magic, is_output, offset);
+    const auto [begin, end] = std::equal_range(entries_.begin(), entries_.end(), Entry{place},
+                                               [](const Entry& a, const Entry& b) { return a.place < b.place; });
+    return {static_cast<uint32_t>(begin - entries_.begin()), static_cast<uint32_t>(end - entries_.begin())};
   };
-  const LoopLookup::Fit fit = loop_lookup_.Find(SortedByName(header.loops));
-  if (fit.exact) add_with_loops(*fit.exact);
-  if (goldens.empty()) std::for_each(fit.agreeing.begin(), fit.agreeing.end(), add_with_loops);
-  candidates.by_loops = !goldens.empty();
-  for (auto entry = place.first; entry != place.second && !candidates.by_loops; ++entry) {
-    if (!ShareALoopName(header.loops, catalog_.LoopSets()[entry->loops]) && fits(*entry->golden)) {
-      goldens.push_back(entry->golden);
-    }
+  return {at(header.offset), tie == GoldenTie::kLoose && !header.offset.empty() ? at({}) : LoopLookup::Range()};
+}
+
+std::string GoldenCandidates::LoopsThatCount(const DumpHeader& header, bool is_output) const {
+  const Loops& loops = header.loops;
+  uint64_t names = unfinished_loops_.NamesInUse({0, static_cast<uint32_t>(catalog_.UnfinishedParts().size())}, loops);
+  for (const GoldenTie tie : {GoldenTie::kPlaced, GoldenTie::kLoose, GoldenTie::kEarlierPass}) {
+    for (const LoopLookup::Range place : PlacesOf(tie, header, is_output))
+      names |= entry_loops_.NamesInUse(place, loops);
+  }
+  std::string text;
+  for (size_t i = 0; i < loops.size(); ++i, names >>= 1) text += (names & 1) != 0 ? LoopsText({loops[i]}) + '@' : "@";
+  return text;
+}
+
+Candidates GoldenCandidates::Gather(GoldenTie tie, const DumpHeader& header, bool is_output, const Fits& fits) const {
+  Candidates candidates;
+  Goldens& goldens = candidates.goldens;
+  const auto add = [&](uint32_t entry) {
+    const Golden& golden = *entries_[entry].golden;
+    if (HasPlaceOf(header, tie, is_output, golden) && (!fits || fits(golden))) goldens.push_back(&golden);
+  };
+  const Places places = PlacesOf(tie, header, is_output);
+  for (const LoopFit fit : {LoopFit::kSame, LoopFit::kAgreeing, LoopFit::kUnrelated}) {
+    for (const LoopLookup::Range place : places) entry_loops_.ForEach(place, header.loops, fit, std::ref(add));
+    candidates.by_loops = fit != LoopFit::kUnrelated;
+    if (!goldens.empty()) break;
   }
   // Magic numbers recur in other functions. Before June a dump's hash could be wrong, so it only breaks ties.
   Prefer(goldens, [&](const Golden* golden) { return golden->func_hash == header.func_hash; });
@@ -127,17 +147,14 @@ Candidates GoldenCandidates::Gather(uint64_t place_hash, const DumpHeader& heade
 }
 
 Candidates GoldenCandidates::PlacedFor(const DumpHeader& header, bool is_output) const {
-  return Gather(PlaceHash(GoldenTie::kPlaced, header, is_output), header, [&header, is_output](const Golden& golden) {
-    return HasPlaceOf(header, GoldenTie::kPlaced, is_output, golden);
-  });
+  return Gather(GoldenTie::kPlaced, header, is_output);
 }
 
 Candidates GoldenCandidates::ByProgram(const DumpHeader& header, Operand operand, const CallSite& site,
                                        const ProgramOperations& touching) const {
   if (touching.empty()) return {.absence = Absence::kUntouched};
-  Candidates found = Gather(PlaceHash(GoldenTie::kLoose, header, operand.is_output), header, [&](const Golden& golden) {
-    return HasPlaceOf(header, GoldenTie::kLoose, operand.is_output, golden) && golden.path == site.tile_graph->magic &&
-           IsAmongOperations(golden, touching);
+  Candidates found = Gather(GoldenTie::kLoose, header, operand.is_output, [&](const Golden& golden) {
+    return golden.path == site.tile_graph->magic && IsAmongOperations(golden, touching);
   });
   Prefer(found.goldens, [](const Golden* golden) { return golden->form != GoldenForm::kNothing; });
   return found;
@@ -147,13 +164,12 @@ Candidates GoldenCandidates::ByLikeness(const DumpHeader& header, bool is_output
   const auto callers = loose_callers_.find(header.func_hash);
   if (callers == loose_callers_.end()) return {};
   std::vector<Candidates> of_paths;
-  for (const auto& [each_path, callop] : callers->second) {
-    if (callop != header.callop) continue;
-    Candidates found =
-        Gather(PlaceHash(GoldenTie::kLoose, header, is_output), header, [&, path = each_path](const Golden& golden) {
-          return HasPlaceOf(header, GoldenTie::kLoose, is_output, golden) && golden.path == path &&
-                 CouldBeOperand(golden, header);
-        });
+  const std::set<CallAndPath>& calls = callers->second;
+  for (auto call = calls.lower_bound({header.callop, INT32_MIN}); call != calls.end() && call->first == header.callop;
+       ++call) {
+    Candidates found = Gather(GoldenTie::kLoose, header, is_output, [&](const Golden& golden) {
+      return golden.path == call->second && CouldBeOperand(golden, header);
+    });
     if (!found.goldens.empty()) of_paths.push_back(std::move(found));
   }
   if (of_paths.empty()) return {};
@@ -167,18 +183,16 @@ Candidates GoldenCandidates::ByLikeness(const DumpHeader& header, bool is_output
   if (of_paths.size() != 1) return {.absence = Absence::kSeveralOperations};
   Goldens& goldens = of_paths.front().goldens;
   // A leaf has the raw magics of its first call, which another call may give to other operands.
-  if (callers->second.size() == 1) {
+  if (calls.size() == 1) {
     Prefer(goldens, [&](const Golden* golden) { return golden->raw_magic == header.raw_magic; });
   }
   return AreOfOneOperation(goldens) ? std::move(of_paths.front()) : Candidates{.absence = Absence::kSeveralOperations};
 }
 
 Candidates GoldenCandidates::FromEarlierPass(const DumpHeader& header, Operand operand, const CallSite& site) const {
-  Candidates found =
-      Gather(PlaceHash(GoldenTie::kEarlierPass, header, operand.is_output), header, [&](const Golden& golden) {
-        return HasPlaceOf(header, GoldenTie::kEarlierPass, operand.is_output, golden) &&
-               golden.path == site.tile_graph->magic && IsAmongOperations(golden, site.operations);
-      });
+  Candidates found = Gather(GoldenTie::kEarlierPass, header, operand.is_output, [&](const Golden& golden) {
+    return golden.path == site.tile_graph->magic && IsAmongOperations(golden, site.operations);
+  });
   if (found.goldens.empty()) return found;
   const uint16_t latest_phase = found.goldens.back()->phase;
   std::erase_if(found.goldens, [&](const Golden* golden) { return golden->phase != latest_phase; });
@@ -194,9 +208,15 @@ const CallSite* GoldenCandidates::SiteOf(const Program& program, const DumpHeade
 }
 
 bool GoldenCandidates::InterpreterGaveUpAt(const DumpHeader& header, const CallSite* site) const {
-  return std::ranges::any_of(catalog_.UnfinishedParts(), [&](const InterpretedPart& part) {
-    return (site == nullptr || part.path_magic == site->tile_graph->magic) && LoopsAgree(part.loops, header.loops);
-  });
+  const std::vector<InterpretedPart>& parts = catalog_.UnfinishedParts();  // sorted by path
+  auto [begin, end] = std::pair(parts.begin(), parts.end());
+  if (site != nullptr) {
+    begin = std::ranges::lower_bound(parts, site->tile_graph->magic, {}, &InterpretedPart::path_magic);
+    end = std::ranges::upper_bound(parts, site->tile_graph->magic, {}, &InterpretedPart::path_magic);
+  }
+  const LoopLookup::Range range{static_cast<uint32_t>(begin - parts.begin()),
+                                static_cast<uint32_t>(end - parts.begin())};
+  return unfinished_loops_.LastThatAgrees(range, header.loops).has_value();
 }
 
 Candidates GoldenCandidates::For(const DumpHeader& header, Operand operand) const {

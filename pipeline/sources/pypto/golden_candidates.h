@@ -14,6 +14,7 @@
 #include <mutex>
 #include <vector>
 
+#include <array>
 #include "formats/pypto/dump_header.h"
 #include "pipeline/sources/pypto/call_site.h"
 #include "pipeline/sources/pypto/golden_catalog.h"
@@ -42,19 +43,26 @@ class GoldenCandidates {
   // Only the candidates among the copies that name the caller's raw tensor.
   Candidates PlacedFor(const DumpHeader& header, bool is_output) const;
 
+  // The dump's loop values that have a bearing on its candidates. Dumps that differ in others have the same.
+  std::string LoopsThatCount(const DumpHeader& header, bool is_output) const;
+
   // Whether the same call copies to the same place again later.
   bool IsOverwrittenLater(const Golden& golden) const { return overwritten_later_[catalog_.NumberOf(golden)]; }
 
  private:
   struct Entry {
     uint64_t place;  // a hash
-    uint32_t loops;
     const Golden* golden;
-  };
-  using Fits = std::function<bool(const Golden&)>;
-  using CallOfPath = std::pair<int32_t, uint32_t>;
 
-  Candidates Gather(uint64_t place, const DumpHeader& header, const Fits& fits) const;
+    auto operator<=>(const Entry&) const = default;  // NOLINT(modernize-use-nullptr): it means the implied 0
+  };
+  using Places = std::array<LoopLookup::Range, 2>;  // of `entries_`
+  using Fits = std::function<bool(const Golden&)>;
+  using CallAndPath = std::pair<uint32_t, int32_t>;
+
+  static std::vector<Entry> EntriesOf(const GoldenCatalog& catalog);
+  Places PlacesOf(GoldenTie tie, const DumpHeader& header, bool is_output) const;
+  Candidates Gather(GoldenTie tie, const DumpHeader& header, bool is_output, const Fits& fits = {}) const;
   Candidates ByProgram(const DumpHeader& header, Operand operand, const CallSite& site,
                        const ProgramOperations& touching) const;
   Candidates ByLikeness(const DumpHeader& header, bool is_output) const;
@@ -64,10 +72,11 @@ class GoldenCandidates {
 
   const GoldenCatalog& catalog_;
   const OptionalInput<Program>& program_;
-  LoopLookup loop_lookup_;
-  std::vector<Entry> entries_;  // by place, loops and number
+  std::vector<Entry> entries_;  // sorted
+  LoopLookup entry_loops_;
+  LoopLookup unfinished_loops_;
   std::vector<bool> overwritten_later_;
-  std::map<uint64_t, std::set<CallOfPath>> loose_callers_;  // by the leaf's hash
+  std::map<uint64_t, std::set<CallAndPath>> loose_callers_;  // by the leaf's hash
   std::set<std::pair<int32_t, int32_t>> raw_magics_of_paths_;
   mutable std::mutex sites_mutex_;
   mutable std::map<CallName, std::optional<CallSite>> sites_;

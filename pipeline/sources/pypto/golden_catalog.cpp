@@ -1,5 +1,7 @@
 #include "pipeline/sources/pypto/golden_catalog.h"
 
+#include <tbb/task_arena.h>
+
 #include <algorithm>
 
 namespace dumpdiff {
@@ -9,15 +11,11 @@ bool Golden::IsEmpty() const {
 }
 
 const Golden* GoldenCatalog::WholeTensor(int32_t raw_magic, const Loops& loops) const {
-  const auto found = whole_tensors_.find(raw_magic);
-  if (found == whole_tensors_.end()) return nullptr;
-  const Loops sorted = SortedByName(loops);
-  const Golden* agreeing = nullptr;
-  for (auto golden = found->second.rbegin(); golden != found->second.rend(); ++golden) {
-    if (loops.empty() || loop_sets_[golden->loops] == sorted) return &*golden;
-    if (agreeing == nullptr && LoopsAgree(loop_sets_[golden->loops], loops)) agreeing = &*golden;
-  }
-  return agreeing;
+  const auto found = wholes_of_magic_.find(raw_magic);
+  if (found == wholes_of_magic_.end()) return nullptr;
+  const std::optional<uint32_t> last =
+      loops.empty() ? found->second.end - 1 : whole_loops_->LastThatAgrees(found->second, loops);
+  return last ? &wholes_[*last] : nullptr;
 }
 
 Result<Tensor> GoldenCatalog::Open(const Golden& golden, IoPolicy policy, uint64_t& bytes_read) const {
@@ -33,6 +31,59 @@ Result<Tensor> GoldenCatalog::Open(const Golden& golden, IoPolicy policy, uint64
   Result<Tensor> tensor = DecodePyptoTensor(*file, (*file)->Content(), *golden.type, shape);
   if (!tensor) return Forward(PathOf(golden), tensor);
   return tensor;
+}
+
+std::unique_ptr<GoldenCatalog::Stretches> GoldenCatalog::MakeStretches() {
+  const int threads = tbb::this_task_arena::max_concurrency();
+  return std::make_unique<Stretches>(12 + 2 * threads, int64_t{2 + threads} << 20);
+}
+
+std::shared_ptr<const Result<Tensor>> GoldenCatalog::ReadStretchAround(const Golden& golden, const Shape& shape,
+                                                                       const Box& box, const IoPolicy& policy,
+                                                                       int64_t& first) const {
+  constexpr int64_t kUnitBytes = int64_t{128} << 10;
+  constexpr int64_t kMostReadForEachUsed = 8;
+  if (!IsPlainFileName(golden.file) || golden.type->packed || shape.empty() || box.Empty()) return nullptr;
+  const auto bytes = static_cast<int64_t>(golden.type->StoredBytes());
+  const int64_t unit = kUnitBytes / bytes;
+  const int64_t count = ElementCount(shape);
+  // Whole rows, so that the tiles side by side lie in one stretch.
+  Shape corner = box.offset;
+  corner.back() = shape.size() == 1 ? corner.back() : 0;
+  first = FlatIndexOf(corner, shape) / unit * unit;
+  for (size_t axis = 0; axis < shape.size(); ++axis) corner[axis] += box.extent[axis] - 1;
+  if (shape.size() > 1) corner.back() = shape.back() - 1;
+  const int64_t end = std::min((FlatIndexOf(corner, shape) / unit + 1) * unit, count);
+  if (end - first > 2 * unit + kMostReadForEachUsed * ElementCount(box.extent) ||
+      std::cmp_greater((end - first) * bytes, policy.read_limit))
+    return nullptr;
+  const auto read = [&]() -> Result<Tensor> {
+    const auto part =
+        InputFile::ReadPart(phases_[golden.phase], std::string(golden.file), count * bytes, first * bytes, end * bytes);
+    if (!part) return Fail("opening the whole file tells why");
+    return Tensor::In(part, part->Content().data(), *golden.type->element, {end - first});
+  };
+  auto stretch = stretches_->Get({golden.phase, golden.file, first, end}, read, (end - first) * bytes);
+  return *stretch ? stretch : nullptr;
+}
+
+Result<Tensor> GoldenCatalog::OpenBox(const Golden& golden, const Shape& shape, const Box& box,
+                                      const IoPolicy& policy) const {
+  int64_t first = 0;
+  std::shared_ptr<const Result<Tensor>> stretch = ReadStretchAround(golden, shape, box, policy, first);
+  if (!stretch) {
+    constexpr int64_t kLargestResident = int64_t{16} << 20;
+    const int64_t bytes = ElementCount(shape) * static_cast<int64_t>(golden.type->StoredBytes());
+    uint64_t counted_by_box = 0;
+    const auto open = [&] { return Open(golden, {policy.read_limit, kLargestResident}, counted_by_box); };
+    stretch = stretches_->Get({golden.phase, golden.file, 0, -1}, open, bytes <= kLargestResident ? bytes : 0);
+    first = 0;
+  }
+  if (!*stretch) return *stretch;
+  const TensorView& flat = (*stretch)->view;
+  const int64_t corner = box.Empty() ? 0 : FlatIndexOf(box.offset, shape) - first;
+  return Tensor{{flat.data + corner * BytesOf(flat.type), flat.type, box.extent, RowMajorStrides(shape), flat.storage},
+                (*stretch)->storage};
 }
 
 }  // namespace dumpdiff

@@ -5,13 +5,16 @@
 #include <memory_resource>
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
+#include "formats/io/recently_used.h"
 #include "formats/pypto/index_file.h"
 #include "formats/pypto/interpreter_checks.h"
 #include "pipeline/model/stage_clock.h"
 #include "pipeline/sources/pypto/golden.h"
+#include "pipeline/sources/pypto/loop_lookup.h"
 
 namespace dumpdiff {
 
@@ -26,7 +29,7 @@ class GoldenCatalog {
   size_t NumberOf(const Golden& operand) const { return &operand - operands_.data(); }
   // Whether the kernel exchanges data with another on the chip.
   bool IsMixHalf(uint64_t func_hash) const { return mix_halves_.contains(func_hash); }
-  // Where the interpreter gave up in CodegenPreproc.
+  // Where the interpreter gave up in CodegenPreproc, sorted by path.
   const std::vector<InterpretedPart>& UnfinishedParts() const { return unfinished_parts_; }
   // The distinct LOOP_INFO values, each sorted by name.
   const std::vector<Loops>& LoopSets() const { return loop_sets_; }
@@ -36,20 +39,36 @@ class GoldenCatalog {
 
   // Adds the file's size to `bytes_read`.
   Result<Tensor> Open(const Golden& golden, IoPolicy policy, uint64_t& bytes_read) const;
-  std::string PathOf(const Golden& golden) const { return phases_[golden.phase].PathOf(golden.file); }
+  // A box of the file's values, when they are seen in `shape`, which has as many. The golden's type must be known.
+  // Neighbouring boxes share what was read for them.
+  Result<Tensor> OpenBox(const Golden& golden, const Shape& shape, const Box& box, const IoPolicy& policy) const;
+  const Directory& FolderOf(const Golden& golden) const { return phases_[golden.phase]; }
+  std::string PathOf(const Golden& golden) const { return FolderOf(golden).PathOf(golden.file); }
   const IndexFile& Index() const { return index_; }
 
  private:
   friend class CatalogBuilder;
 
+  // A file, by phase and name, and the first and past the last of some elements in it.
+  using Stretch = std::tuple<uint16_t, std::string_view, int64_t, int64_t>;
+  using Stretches = RecentlyUsed<Stretch, Result<Tensor>>;
+
+  static std::unique_ptr<Stretches> MakeStretches();
+  // Null if the box is better taken from a mapping of the whole file. Otherwise `first` is the stretch's first element.
+  std::shared_ptr<const Result<Tensor>> ReadStretchAround(const Golden& golden, const Shape& shape, const Box& box,
+                                                          const IoPolicy& policy, int64_t& first) const;
+
   IndexFile index_;
+  std::unique_ptr<Stretches> stretches_ = MakeStretches();
   std::vector<std::unique_ptr<std::pmr::monotonic_buffer_resource>> arenas_;
   std::vector<Directory> phases_;
   std::vector<Loops> loop_sets_;
   std::vector<Golden> operands_;
   std::set<uint64_t> mix_halves_;
   std::vector<InterpretedPart> unfinished_parts_;
-  std::unordered_map<int32_t, std::vector<Golden>> whole_tensors_;  // by raw magic, in order of execution
+  std::vector<Golden> wholes_;  // by raw magic, then in order of execution
+  std::unordered_map<int32_t, LoopLookup::Range> wholes_of_magic_;
+  std::unique_ptr<LoopLookup> whole_loops_;
 };
 
 }  // namespace dumpdiff

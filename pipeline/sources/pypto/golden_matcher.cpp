@@ -60,7 +60,6 @@ void GoldenMatcher::Resolve(size_t group, std::vector<Match>& matches) {
   matches.resize(listing_.GroupEnd(group) - first);
   std::map<std::tuple<const Golden*, size_t, Absence>, Contest> contests;  // by their first candidate and how many
   std::map<std::tuple<CallName, Operand, Box, Shape, std::string>, Contest*> looked_up;
-  const bool index_has_loops = std::ranges::any_of(catalog_.LoopSets(), [](const Loops& set) { return !set.empty(); });
   for (size_t item = first; item < listing_.GroupEnd(group); ++item) {
     const Result<DumpHeader> header = ReadDumpHeader(listing_.DirectoryOf(item), listing_[item].name);
     if (!header) continue;
@@ -69,7 +68,7 @@ void GoldenMatcher::Resolve(size_t group, std::vector<Match>& matches) {
                                  name.operand,
                                  {header->offset, header->shape},
                                  header->raw_shape,
-                                 index_has_loops ? LoopsText(header->loops) : ""}];
+                                 lookup_.LoopsThatCount(*header, name.operand.is_output)}];
     if (known == nullptr) {
       Candidates candidates = lookup_.For(*header, name.operand);
       const Goldens& goldens = candidates.goldens;

@@ -42,12 +42,6 @@ std::optional<Box> JudgedBoxOf(const Golden* golden, const DumpHeader& header) {
   return is_reshaped_in_place ? std::optional(raw) : std::nullopt;
 }
 
-Tensor PieceOfGolden(const Tensor& whole, const Shape& raw_shape, const Box& box) {
-  if (whole.view.shape.size() == raw_shape.size()) return whole.Slice(box);
-  return Tensor{TensorView::Dense(whole.view.data, whole.view.type, raw_shape, whole.view.storage), whole.storage}
-      .Slice(box);
-}
-
 // Gives the header the earliest time of the tiles, and their loop values if they all agree.
 void NoteWhatTilesShare(const std::vector<TileRecord>& records, MergedTensor& tensor) {
   DumpHeader& shared = tensor.header;
@@ -85,14 +79,15 @@ MergedTensors::MergedTensors(const RunInputs& inputs, const std::vector<TileReco
 
 MergedTensors::~MergedTensors() = default;
 
-Result<Tensor> MergedTensors::OpenWhole(const Golden& golden) {
-  constexpr int64_t kLargestResident = int64_t{16} << 20;
-  IoPolicy policy = context_.io;
-  policy.resident_limit = kLargestResident;
-  uint64_t counted_by_piece = 0;
-  const auto open = [&] { return inputs_.catalog->Open(golden, policy, counted_by_piece); };
-  const int64_t bytes = CheckedElementCount(golden.FileShape()).value_or(0) * golden.type->StoredBytes();
-  return *goldens_.Get(&golden, open, bytes <= kLargestResident ? bytes : 0);
+Result<Tensor> MergedTensors::PieceOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const {
+  const Shape stored = golden.FileShape();
+  if (!CheckedStoredCount(*golden.type, stored))
+    return Fail("{}: impossible shape {}", inputs_.catalog->PathOf(golden), ShapeText(stored));
+  const Shape shape = stored.size() == header.raw_shape.size() ? InValues(*golden.type, stored)
+                                                               : InValues(*header.type, header.raw_shape);
+  if (!Contains(Box::Whole(shape), box) || ElementCount(shape) != ElementCount(InValues(*golden.type, stored)))
+    return Fail("{}: its valid shape does not fit {}", inputs_.catalog->PathOf(golden), ShapeText(shape));
+  return inputs_.catalog->OpenBox(golden, shape, box, context_.io);
 }
 
 Ruling MergedTensors::RulingFor(const std::string& name, const Golden& golden, const DumpHeader& header) const {
@@ -108,21 +103,26 @@ PieceSum MergedTensors::ComparePiece(const TensorPair& pair, const Piece& piece,
                     decision.comparison->statistics, decision.judgement);
 }
 
+void MergedTensors::LoadPartOfWhole(LoadedTile& tile) const {
+  const DumpHeader& header = tile.dump->header;
+  const Golden* own = tile.match.golden;
+  if (own == nullptr || own->IsRunning() || inputs_.matcher->Lookup().IsOverwrittenLater(*own)) return;
+  if (header.shape == header.raw_shape || tile.box.Empty()) return;
+  const Golden* whole = inputs_.catalog->WholeTensor(header.raw_magic);
+  const std::optional<Box> judged = JudgedBoxOf(whole, header);
+  if (!judged || !Contains(*judged, tile.box)) return;
+  if (Result<Tensor> golden = PieceOfGolden(*whole, header, tile.box)) tile.of_whole = std::move(*golden);
+}
+
 uint64_t MergedTensors::Offer(const LoadedTile& tile, const Comparison* comparison, const Row& row) {
   const StageClock::Scope merging(context_.clock, Stage::kMerge);
   const DumpHeader& header = tile.dump->header;
-  const Golden* own = tile.match.golden;
   offered_[row.item] = std::make_unique<OfferedTile>(OfferedTile{header});
-  if (own == nullptr || own->IsRunning() || inputs_.matcher->Lookup().IsOverwrittenLater(*own)) return 0;
+  if (!tile.of_whole) return 0;
   const Golden* whole = inputs_.catalog->WholeTensor(header.raw_magic);
-  if (header.shape == header.raw_shape || tile.box.Empty()) return 0;
-  const std::optional<Box> judged = JudgedBoxOf(whole, header);
-  if (!judged || !Contains(*judged, tile.box)) return 0;
-  const Result<Tensor> golden = OpenWhole(*whole);
-  if (!golden) return 0;
   const Piece piece{row.item, tile.box};
   const Shape raw_shape = InValues(*header.type, header.raw_shape);
-  const TensorPair pair{PieceOfGolden(*golden, raw_shape, tile.box), *tile.tested};
+  const TensorPair pair{*tile.of_whole, *tile.tested};
   Ruling ruling = RulingFor(MergedName(header.raw_magic), *whole, header);
   const bool same_rule = comparison != nullptr && comparison->ruling.rule.test == ruling.rule.test &&
                          comparison->ruling.rule.match == ruling.rule.match;
@@ -159,11 +159,11 @@ Result<Tensor> MergedTensors::LoadPiece(const Piece& piece) const {
 }
 
 Result<TensorPair> MergedTensors::LoadPiecePair(const MergedTensor& tensor, const Piece& piece) {
-  const Result<Tensor> whole = OpenWhole(*tensor.golden);
-  if (!whole) return Forward(whole);
+  Result<Tensor> golden = PieceOfGolden(*tensor.golden, tensor.header, piece.box);
+  if (!golden) return Forward(golden);
   Result<Tensor> tested = LoadPiece(piece);
   if (!tested) return Forward(tested);
-  return TensorPair{PieceOfGolden(*whole, tensor.RawShape(), piece.box), std::move(*tested)};
+  return TensorPair{std::move(*golden), std::move(*tested)};
 }
 
 void MergedTensors::ComparePiecesLeft(Gathered& gathered) {
@@ -219,7 +219,7 @@ void MergedTensors::Conclude(Gathered& gathered) {
   tensor.golden = GoldenOf(tensor, began_anew);
   // A running tile shows all that was added before it was dumped.
   if (tensor.is_running) std::stable_sort(tensor.items.begin(), tensor.items.end(), earlier);
-  LatestWrites writes(tensor.RawShape(), records_[tensor.items.front()].box.extent);
+  LatestWrites writes;
   const std::optional<Box> judged = JudgedBoxOf(tensor.golden, tensor.header);
   for (const size_t item : tensor.items) {
     writes.Write(item, judged && !Contains(*judged, records_[item].box) ? Intersection(*judged, records_[item].box)
@@ -233,7 +233,9 @@ void MergedTensors::Conclude(Gathered& gathered) {
     tensor.obstacle = WhyNotJudged(tensor, records_);
   } else if (tensor.pieces.empty()) {
     tensor.obstacle = {ObstacleKind::kEmptyValidShape, "no tile has elements"};
-  } else if (const Result<Tensor> golden = gathered.compared_ahead.empty() ? OpenWhole(*tensor.golden) : Tensor();
+  } else if (const Result<Tensor> golden = gathered.compared_ahead.empty()
+                                               ? PieceOfGolden(*tensor.golden, tensor.header, tensor.pieces.front().box)
+                                               : Tensor();
              !golden) {
     tensor.obstacle = golden.error().not_found
                           ? Obstacle{ObstacleKind::kGoldenFileNotFound, inputs_.catalog->PathOf(*tensor.golden)}

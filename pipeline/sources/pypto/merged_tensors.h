@@ -10,7 +10,6 @@
 #include <tuple>
 #include <vector>
 
-#include "formats/io/recently_used.h"
 #include "pipeline/engine/source.h"
 #include "pipeline/judge/latest_writes.h"
 #include "pipeline/sources/pypto/tile_generations.h"
@@ -45,8 +44,9 @@ class MergedTensors {
   MergedTensors(const RunInputs& inputs, const std::vector<TileRecord>& records, const FlowContext& context);
   ~MergedTensors();
 
-  // For each output tile whose elements could be read, on any thread. `comparison` is with its own golden, or null.
-  // Returns the bytes read.
+  // These two are for each output tile whose elements could be read, on any thread.
+  void LoadPartOfWhole(LoadedTile& tile) const;
+  // `comparison` is with its own golden, or null. Returns the bytes read.
   uint64_t Offer(const LoadedTile& tile, const Comparison* comparison, const Row& row);
   // For each item, in order.
   void Collect(size_t item);
@@ -65,7 +65,7 @@ class MergedTensors {
 
   void SplitOffRunning(std::span<Gathered* const> of_address, std::vector<std::unique_ptr<Gathered>>& running) const;
   std::vector<std::unique_ptr<Gathered>> TakeTensors();
-  Result<Tensor> OpenWhole(const Golden& golden);
+  Result<Tensor> PieceOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const;
   Ruling RulingFor(const std::string& name, const Golden& golden, const DumpHeader& header) const;
   PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header, Ruling ruling) const;
   const Golden* GoldenOf(const MergedTensor& tensor, bool began_anew) const;
@@ -75,8 +75,6 @@ class MergedTensors {
   const RunInputs& inputs_;
   const std::vector<TileRecord>& records_;
   const FlowContext& context_;
-  // The tiles of one tensor are compared close together, so a few whole goldens stay mapped.
-  RecentlyUsed<const Golden*, Result<Tensor>> goldens_{16, int64_t{24} << 20};
   std::vector<std::unique_ptr<OfferedTile>> offered_;  // by item, until collected
   std::map<Identity, std::unique_ptr<Gathered>> gathered_;
 };

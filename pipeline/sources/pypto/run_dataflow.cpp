@@ -17,8 +17,9 @@ std::vector<size_t> ItemsOf(const std::vector<Piece>& pieces) {
 
 class DeviceReplay {
  public:
-  DeviceReplay(const DumpedRun& run, std::span<const TileRecord> of_device)
+  DeviceReplay(const DumpedRun& run, std::span<const TileRecord> of_device, Dataflow& flow)
       : run_(run),
+        flow_(flow),
         records_(run.records),
         history_(records_, of_device),
         absent_(run.inputs.catalog ? *run.inputs.catalog : no_goldens_, of_device) {
@@ -41,6 +42,7 @@ class DeviceReplay {
       if (!tile.output) continue;
       if (tile.IsRunning()) last_addends_[item] = LastCompleter(item, history_.ProducersOf(tile));
       history_.Write(item);
+      unseen_groups_.erase(tile.raw_magic);
     }
     return step;
   }
@@ -100,7 +102,14 @@ class DeviceReplay {
     return read;
   }
 
-  Write WriteOf(size_t item, std::span<const size_t> task) const {
+  size_t GroupOfWriters(const Golden& input) {
+    const Box box{{input.offset.begin(), input.offset.end()}, input.ValidShape()};
+    const auto [entry, added] = unseen_groups_[input.raw_magic].try_emplace(box, flow_.writer_groups.size());
+    if (added) flow_.writer_groups.push_back(ItemsOf(history_.ProducersOf(input)));
+    return entry->second;
+  }
+
+  Write WriteOf(size_t item, std::span<const size_t> task) {
     const TileRecord& output = records_[item];
     Write write{item};
     if (output.state == ValueState::kRight || output.golden == nullptr) return write;
@@ -112,7 +121,7 @@ class DeviceReplay {
       };
       if (std::ranges::any_of(task, is_dumped)) continue;  // a leaf may copy one tile twice
       write.input_unseen = true;
-      for (const Piece& piece : history_.ProducersOf(*absent)) write.unseen_sources.push_back(piece.item);
+      write.unseen_sources.push_back(GroupOfWriters(*absent));
     }
     if (const MergedTensor* sum = SumOf(item)) {
       write.sum = run_.ItemOf(*sum);
@@ -122,12 +131,14 @@ class DeviceReplay {
   }
 
   const DumpedRun& run_;
+  Dataflow& flow_;
   const std::vector<TileRecord>& records_;
   WriteHistory history_;
   GoldenCatalog no_goldens_;
   AbsentOperands absent_;
-  std::unordered_map<size_t, const MergedTensor*> sums_;  // by running output
-  std::unordered_map<size_t, size_t> last_addends_;       // likewise
+  std::unordered_map<size_t, const MergedTensor*> sums_;              // by running output
+  std::unordered_map<size_t, size_t> last_addends_;                   // likewise
+  std::unordered_map<int32_t, std::map<Box, size_t>> unseen_groups_;  // by raw magic, until that is written again
 };
 
 std::vector<Trait> TraitsOf(const TileRecord& output) {
@@ -181,8 +192,11 @@ Dataflow DataflowOf(const DumpedRun& run, CauseSources& sources, std::set<std::o
     while (end < listing.Size() && listing.DeviceOf(end) == listing.DeviceOf(begin)) ++end;
     const TaskOrder order = OrderTasks(run.inputs, run.records, begin, end);
     if (order.graph != nullptr) graphed_devices.insert(listing.DeviceOf(begin));
-    DeviceReplay replay(run, std::span(run.records).subspan(begin, end - begin));
-    for (const ReplayedTask& task : order.tasks) flow.steps.push_back(replay.StepOf(task));
+    DeviceReplay replay(run, std::span(run.records).subspan(begin, end - begin), flow);
+    for (const ReplayedTask& task : order.tasks) {
+      if (Step step = replay.StepOf(task); !step.reads.empty() || !step.writes.empty())
+        flow.steps.push_back(std::move(step));
+    }
   }
   for (const MergedTensor& tensor : run.merged) {
     flow.wholes.push_back({run.ItemOf(tensor), tensor.is_running ? tensor.items : tensor.wrong_items});

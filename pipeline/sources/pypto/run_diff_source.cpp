@@ -53,9 +53,10 @@ class RunDiffSource : public Source {
 
   std::optional<std::vector<size_t>> KinOf(size_t item) const override { return NeighboursOf(item, 3, pairs_.size()); }
 
-  Review Conclude(std::span<const Row> held) override {
+  Review Conclude(std::span<const HeldRow> held) override {
     findings.notes.emplace_back("Two PyPTO runs: their dumps are paired by what each tensor is");
-    for (const Row& row : held) {
+    for (const HeldRow& each : held) {
+      const Row row = each.Unpack();
       if (row.verdict != Verdict::kFail || !row.task || !context->Selects(row.name)) continue;
       const TaskLabels& task = *row.task;
       findings.notes.push_back(fmt::format(

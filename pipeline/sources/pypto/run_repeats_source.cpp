@@ -67,15 +67,15 @@ class RunRepeatsSource : public Source {
     item.pairs.front().executions = std::move(executions);
   }
 
-  void Compared(Item& item, std::span<const Row> rows) override {
+  void Compared(Item& item, const Rows& rows) override {
     const auto& tile = std::any_cast<LoadedTile&>(item.mapped);
     if (item.number >= traced_.records.size() || !tile.dump) return;
     traced_.records[item.number] =
         RecordOf(tile, runs_.front().inputs.listing[item.number].parsed, rows.front(), layouts_);
   }
 
-  Review Conclude(std::span<const Row> held) override {
-    if (std::ranges::none_of(held, [](const Row& row) { return row.HasSymptom(); })) return {};
+  Review Conclude(std::span<const HeldRow> held) override {
+    if (std::ranges::none_of(held, &HeldRow::has_symptom)) return {};
     RunInputs& inputs = runs_.front().inputs;
     inputs.task_graph->SetPath(runs_.front().layout.task_graph);
     Review review{.flow = DataflowOf(traced_, sources_.emplace(traced_), graphed_devices_)};
@@ -86,11 +86,11 @@ class RunRepeatsSource : public Source {
     return review;
   }
 
-  void Describe(Tracing& tracing, std::span<const Row> held) override {
+  void Describe(Tracing& tracing, std::span<const HeldRow> held) override {
     if (!sources_) return;
     sources_->Describe(tracing, graphed_devices_);
     if (tracing.roots.empty()) return;
-    const Row& row = *std::ranges::find(held, tracing.roots.front().front(), &Row::item);
+    const Row row = std::ranges::find(held, tracing.roots.front().front(), &HeldRow::item)->Unpack();
     const TaskLabels& task = *row.task;
     findings.notes.push_back(fmt::format("First unstable{}: {} of task {} (call-op {}, kernel {}{}{})",
                                          row.role == Role::kOrigin ? " although its inputs were stable" : "",

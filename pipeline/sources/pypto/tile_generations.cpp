@@ -32,14 +32,13 @@ bool DropEarlierIterations(std::span<const TileRecord> records, TileItems& items
 }
 
 std::vector<TileItems> RunningGenerations(std::span<const TileRecord> records, const TileItems& items) {
-  const TileRecord& first = records[items.front()];
   std::vector<TileItems> generations;
   TileItems current;
   std::optional<LatestWrites> running;
   for (const size_t item : items) {
     const TileRecord& tile = records[item];
     if (tile.IsRunning()) {
-      if (!running) running.emplace(first.layout->shape, tile.box.extent);
+      if (!running) running.emplace();
       running->Write(item, tile.box);
     } else if (running && !running->Overlapping(tile.box).empty()) {
       generations.push_back(std::exchange(current, {}));

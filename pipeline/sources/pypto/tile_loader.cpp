@@ -140,17 +140,23 @@ void NoteUnusableGolden(const Golden& golden, LoadedTile& tile) {
   }
 }
 
-void CutGoldenToTile(const Golden& golden, Tensor file, LoadedTile& tile) {
-  const Shape& shape = file.view.shape;
-  if (!golden.IsInWholeFile()) {
-    tile.golden_left_over = file.view.Count() - ElementCount(tile.box.extent);
-    file.view.shape = tile.box.extent;
-    tile.golden = std::move(file);
-  } else if (shape.size() == tile.box.extent.size() && Contains(Box::Whole(shape), tile.box)) {
-    tile.golden = file.Slice(tile.box);
-  } else {
-    Obstruct(tile, kShapesDiffer, fmt::format("the tile lies outside its golden, which is {}", ShapeText(shape)));
+// Nothing, with the obstacle noted, if the tile is not in it.
+std::optional<Result<Tensor>> OpenGoldenOfTile(const GoldenCatalog& catalog, const IoPolicy& policy, LoadedTile& tile) {
+  const Golden& golden = *tile.match.golden;
+  if (golden.IsInWholeFile() && golden.type != nullptr && CheckedStoredCount(*golden.type, golden.FileShape())) {
+    const Shape shape = InValues(*golden.type, golden.FileShape());
+    if (shape.size() != tile.box.extent.size() || !Contains(Box::Whole(shape), tile.box)) {
+      Obstruct(tile, kShapesDiffer, fmt::format("the tile lies outside its golden, which is {}", ShapeText(shape)));
+      return std::nullopt;
+    }
+    tile.bytes_read += ElementCount(tile.box.extent) * golden.type->StoredBytes();
+    return catalog.OpenBox(golden, shape, tile.box, policy);
   }
+  Result<Tensor> file = catalog.Open(golden, policy, tile.bytes_read);
+  if (!file) return file;
+  tile.golden_left_over = file->view.Count() - ElementCount(tile.box.extent);
+  file->view.shape = tile.box.extent;
+  return file;
 }
 
 }  // namespace
@@ -191,13 +197,14 @@ void LoadGolden(const RunInputs& inputs, const IoPolicy& policy, LoadedTile& til
     tile.golden = tile.tested;  // as empty as the dump, and without a file
     return;
   }
-  Result<Tensor> opened = inputs.catalog->Open(golden, policy, tile.bytes_read);
-  if (opened) {
-    CutGoldenToTile(golden, std::move(*opened), tile);
-  } else if (opened.error().not_found) {
+  std::optional<Result<Tensor>> opened = OpenGoldenOfTile(*inputs.catalog, policy, tile);
+  if (!opened) return;
+  if (*opened) {
+    tile.golden = std::move(**opened);
+  } else if (opened->error().not_found) {
     Obstruct(tile, kGoldenFileNotFound, inputs.catalog->PathOf(golden));
   } else {
-    Obstruct(tile, kDamaged, "golden " + opened.error().message);
+    Obstruct(tile, kDamaged, "golden " + opened->error().message);
   }
 }
 

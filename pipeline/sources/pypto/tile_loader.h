@@ -31,6 +31,7 @@ struct LoadedTile {
   std::optional<Tensor> tested;
   Box box;
   std::optional<Tensor> golden;      // of the same shape
+  std::optional<Tensor> of_whole;    // its part of the raw tensor's golden, if it is to be compared with that at once
   int64_t golden_left_over = 0;      // elements of the golden that the dump does not reach
   std::optional<Obstacle> obstacle;  // the first that was met
   uint64_t bytes_read = 0;

@@ -6,6 +6,7 @@
 
 #include "formats/pypto/profile.h"
 #include "pipeline/sources/pypto/dumped_run.h"
+#include "pipeline/sources/pypto/file_forecast.h"
 #include "pipeline/sources/pypto/other_compilation.h"
 #include "pipeline/sources/pypto/run_dataflow.h"
 #include "pipeline/sources/pypto/tile_kin.h"
@@ -66,15 +67,19 @@ class VerifySource : public Source {
     return {inputs_.listing.Size(), 2 * inputs_.listing.MeanFileSize()};
   }
 
+  std::vector<FilePart> FilesOf(size_t begin, size_t end) const override { return forecast_.FilesOf(begin, end); }
+
   void Map(Item& item) override {
-    if (!IsMerged(item.number)) item.mapped = MapDump(inputs_, item.number, context->io);
+    if (IsMerged(item.number)) return;
+    auto& tile = item.mapped.emplace<LoadedTile>(LoadDump(inputs_, item.number, context->io));
+    LoadGolden(inputs_, context->io, tile);
+    if (!item.is_again && IsToMerge(item.number, tile)) merger_->LoadPartOfWhole(tile);
+    item.bytes_read = tile.bytes_read;
   }
 
   void DecodeAndPair(Item& item) override {
     if (IsMerged(item.number)) return item.pairs.push_back(merger_->PairOf(run_.MergedAt(item.number)));
     auto& tile = std::any_cast<LoadedTile&>(item.mapped);
-    DecodeTile(inputs_, item.number, tile);
-    LoadGolden(inputs_, context->io, tile);
     Pair& pair = item.pairs.emplace_back(PairOfTile(inputs_, item.number, tile));
     pair.golden = tile.golden ? Side(*tile.golden) : tl::unexpected(*tile.obstacle);
     if (tile.golden) pair.uncovered = tile.golden_left_over;
@@ -97,17 +102,15 @@ class VerifySource : public Source {
     }
   }
 
-  void Compared(Item& item, std::span<const Row> rows) override {
+  void Compared(Item& item, const Rows& rows) override {
     const Row& row = rows.front();
     if (IsMerged(item.number)) return NoteMerged(run_.merged[item.number - run_.records.size()], row, item);
     const auto& tile = std::any_cast<LoadedTile&>(item.mapped);
     const Comparison* comparison = row.compared ? &*item.comparisons.front() : nullptr;
     const DumpName& name = inputs_.listing[item.number].parsed;
-    item.bytes_read = tile.bytes_read;
     input_errors_->Note(item.number, row);
     if (tile.dump) run_.records[item.number] = RecordOf(tile, name, row, layouts_);
-    if (tile.tested && name.operand.is_output && !tile.match.IsUntouched())
-      item.bytes_read += merger_->Offer(tile, comparison, row);
+    if (IsToMerge(item.number, tile)) item.bytes_read += merger_->Offer(tile, comparison, row);
     if (observer_ != nullptr) observer_->TileDone(tile, comparison, row);
   }
 
@@ -118,28 +121,29 @@ class VerifySource : public Source {
     return run_.merged.size();
   }
 
-  Review Conclude(std::span<const Row> held) override {
+  Review Conclude(std::span<const HeldRow> held) override {
     if (!inputs_.catalog) return {};
-    Review review{.missing = std::ssize(inputs_.matcher->Missing())};
+    Review review{{std::ssize(inputs_.matcher->Missing())}};
     for (const DumpFolder& folder : layout_.dump_folders) {
-      if (folder.device) review.devices.insert(*folder.device);
+      if (folder.device) review.absent.devices.insert(*folder.device);
     }
     if (const std::optional<std::string> sign = SignOfOtherCompilation(inputs_, run_.records, context->io)) {
       DisownGoldens(*sign, held, review);
       return review;
     }
     has_own_goldens_ = true;
-    if (std::ranges::any_of(held, [](const Row& row) { return StateOf(row) == ValueState::kWrong; })) {
+    if (std::ranges::any_of(held, [](const HeldRow& row) { return row.state == ValueState::kWrong; })) {
       review.flow = DataflowOf(run_, sources_.emplace(run_), graphed_devices_);
     }
     return review;
   }
 
-  void Describe(Tracing& tracing, std::span<const Row> /*held*/) override {
+  void Describe(Tracing& tracing, std::span<const HeldRow> /*held*/) override {
     if (has_own_goldens_) findings.timelines = TimelinesOf(run_, tracing);
     if (sources_) sources_->Describe(tracing, graphed_devices_);
     for (size_t number = 0; number < std::min(tracing.causes.size(), kMostCausesPictured); ++number) {
-      tracing.causes[number].map = TileMapAround(run_, tracing, tracing.roots[number].front());
+      tracing.causes[number].map =
+          std::make_shared<TileMap>(TileMapAround(run_, tracing, tracing.roots[number].front()));
     }
     if (observer_ != nullptr) observer_->Traced(run_, tracing);
     WarnOfEarlierPasses();
@@ -165,6 +169,10 @@ class VerifySource : public Source {
  private:
   bool IsMerged(size_t item) const { return item >= run_.records.size(); }
 
+  bool IsToMerge(size_t item, const LoadedTile& tile) const {
+    return tile.tested && inputs_.listing[item].parsed.operand.is_output && !tile.match.IsUntouched();
+  }
+
   void NoteMerged(MergedTensor& tensor, const Row& row, Item& item) {
     item.bytes_read = tensor.bytes_read;
     tensor.sum.reset();
@@ -177,14 +185,14 @@ class VerifySource : public Source {
   }
 
   // A failure against goldens that are not the dumps' own says nothing about the device.
-  void DisownGoldens(const std::string& sign, std::span<const Row> held, Review& review) {
+  void DisownGoldens(const std::string& sign, std::span<const HeldRow> held, Review& review) {
     const std::string message = fmt::format(
         "{}: the goldens are of another compilation than the dumps, which numbered the raw tensors "
         "differently ({}); save goldens and dumps in one run",
         layout_.verify_folder, sign);
     if (observer_ != nullptr && observer_->KeepsFailures()) return findings.warnings.push_back(message);
-    for (const Row& row : held) {
-      if (row.IsWrong())
+    for (const HeldRow& row : held) {
+      if (row.is_wrong)
         review.withdrawn[row.item] = {ObstacleKind::kOtherCompilation, "this may be the golden of another tensor"};
     }
     troubles.push_back(Pair::OfRun("goldens", {ObstacleKind::kDamaged, message}, "|goldens"));
@@ -204,6 +212,7 @@ class VerifySource : public Source {
   VerifyObserver* observer_;
   RunInputs inputs_;
   DumpedRun run_{inputs_};
+  FileForecast forecast_{inputs_};
   std::optional<Profile> profile_;
   RawLayouts layouts_;
   std::optional<InputErrors> input_errors_;

@@ -32,7 +32,7 @@ class WriteHistory {
   // The writes to some memory, in the layout of the first.
   class Written {
    public:
-    explicit Written(const TileRecord& first) : writes_(first.layout->shape, first.box.extent), layout_(first.layout) {}
+    explicit Written(const TileRecord& first) : layout_(first.layout) {}
 
     void Write(size_t item, const TileRecord& tile);
     std::vector<Piece> Within(const Box& box, const RawLayout& layout) const;

@@ -13,10 +13,12 @@ std::set<size_t> DumpsAround(const DumpedRun& run, size_t root, size_t late_writ
   CauseSources sources(run);
   std::set<std::optional<int64_t>> graphed_devices;
   const Dataflow flow = DataflowOf(run, sources, graphed_devices);
-  std::map<size_t, std::vector<size_t>> writers;  // by dump
+  std::multimap<size_t, const std::vector<size_t>*> writers;  // by dump
   for (const Step& step : flow.steps) {
-    for (const Read& read : step.reads) writers[read.value] = read.writers;
-    for (const Write& write : step.writes) writers[write.value] = write.unseen_sources;
+    for (const Read& read : step.reads) writers.emplace(read.value, &read.writers);
+    for (const Write& write : step.writes) {
+      for (const size_t group : write.unseen_sources) writers.emplace(write.value, &flow.writer_groups[group]);
+    }
   }
   const DumpListing& listing = run.inputs.listing;
   size_t begin = wanted.front();
@@ -34,7 +36,8 @@ std::set<size_t> DumpsAround(const DumpedRun& run, size_t root, size_t late_writ
       if (!task_of.contains(dump) || dumps.contains(dump)) continue;
       for (const size_t operand : *task_of[dump]) {
         dumps.insert(operand);
-        wanted.insert(wanted.end(), writers[operand].begin(), writers[operand].end());
+        for (auto [each, last] = writers.equal_range(operand); each != last; ++each)
+          wanted.insert(wanted.end(), each->second->begin(), each->second->end());
       }
     }
   }

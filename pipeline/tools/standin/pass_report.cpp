@@ -65,7 +65,7 @@ class PassReportSource : public Source {
     item.pairs.push_back(pairing_.PairOf(line.operation, line.match.counterpart, context->io));
   }
 
-  void Compared(Item& item, std::span<const Row> rows) override {
+  void Compared(Item& item, const Rows& rows) override {
     const Row& row = rows.front();
     std::vector<ScriptCells> cells = {LabelsOf(item.number)};
     if (row.verdict == Verdict::kError) AddScriptVerdict(ScriptForm::kAugust, "ERROR", row.reason, cells.front());

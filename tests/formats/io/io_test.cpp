@@ -1,8 +1,11 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <mutex>
+#include <set>
 
 #include "formats/io/child_process.h"
+#include "formats/io/cpu_quota.h"
 #include "formats/io/folder_walk.h"
 #include "formats/io/recently_used.h"
 #include "tests/support/files.h"
@@ -21,6 +24,68 @@ TEST(FolderWalk, FollowsLinksButNoCircleAndLeavesOutWhatItIsToldTo) {
     if (folder.relative == "pruned") folder.subfolders.clear();
   });
   EXPECT_THAT(seen, ::testing::ElementsAre("", "a", "a/up circle", "link", "pruned"));
+}
+
+// Folders 0, 1, ... that all link to each other.
+void MakeClique(const TempDir& dir, int folders) {
+  for (int from = 0; from < folders; ++from) {
+    dir.Write(fmt::format("root/{}/file", from), "");
+    for (int to = 0; to < folders; ++to)
+      std::filesystem::create_directory_symlink(fmt::format("../{}", to), dir / fmt::format("root/{}/to{}", from, to));
+  }
+}
+
+TEST(FolderSearch, FollowsEveryPathToAFindButNoneThroughBarrenFolders) {
+  const TempDir dir;
+  MakeClique(dir, 20);
+  dir.Write("root/task/find/file", "");
+  std::filesystem::create_directory_symlink("task", dir / "root/alias");
+  std::mutex mutex;
+  std::set<std::string> found;
+  int looks = 0;
+  const auto look = [&](WalkedFolder& folder) {
+    const std::lock_guard lock(mutex);
+    ++looks;
+    return folder.relative.ends_with("/find") && found.insert(folder.relative).second;
+  };
+  EXPECT_TRUE(SearchFolders(dir / "root", "", look, [&] { found.clear(); }).has_value());
+  EXPECT_THAT(found, ::testing::ElementsAre("alias/find", "task/find"));
+  EXPECT_LT(looks, 30);
+}
+
+TEST(FolderSearch, RefusesLinksThatMakeExponentiallyManyPaths) {
+  const TempDir dir;
+  MakeClique(dir, 12);
+  const Result<bool> searched = SearchFolders(
+      dir / "root", "", [](WalkedFolder&) { return true; }, [] {});
+  EXPECT_THAT(searched.error().message, ::testing::HasSubstr("links between its folders"));
+}
+
+TEST(CpuQuota, IsTheLeastOfTheGroupAndItsParentsRoundedUp) {
+  const TempDir dir;
+  EXPECT_EQ(CoresOfQuota(dir.Path()), std::nullopt);
+  dir.Write("proc/self/cgroup", "0::/pods/one\n");
+  dir.Write("proc/self/mountinfo",
+            "30 1 8:1 / / rw - ext4 /dev/a rw\n35 30 0:30 / /cg rw shared:9 - cgroup2 cgroup2 rw\n");
+  dir.Write("cg/pods/one/cpu.max", "max 100000\n");
+  EXPECT_EQ(CoresOfQuota(dir.Path()), std::nullopt);
+  dir.Write("cg/pods/cpu.max", "250000 100000\n");
+  EXPECT_EQ(CoresOfQuota(dir.Path()), 3);
+  dir.Write("cg/pods/one/cpu.max", "1000 100000\n");
+  EXPECT_EQ(CoresOfQuota(dir.Path()), 1);
+}
+
+TEST(CpuQuota, OfVersion1IsFoundWhereAContainerMountsOnlyItsOwnGroup) {
+  const TempDir dir;
+  dir.Write("proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n");
+  dir.Write("proc/self/mountinfo",
+            "35 30 0:30 /other /set ro - cgroup cgroup rw,cpuset\n"
+            "36 30 0:31 /docker/abc /cg ro - cgroup cgroup rw,cpu,cpuacct\n");
+  dir.Write("cg/cpu.cfs_period_us", "50000\n");
+  dir.Write("cg/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(CoresOfQuota(dir.Path()), std::nullopt);
+  dir.Write("cg/cpu.cfs_quota_us", "200000\n");
+  EXPECT_EQ(CoresOfQuota(dir.Path()), 4);
 }
 
 TEST(ChildProcess, SaysHowItEnded) {

@@ -154,7 +154,7 @@ TEST(MappedFiles, ThatAreCutReplacedOrRemovedAreNotTrustedAndRaiseNoSignal) {
   const std::array<std::pair<const char*, const char*>, 3> changes = {
       {{"truncate -s 10 f", "cut short"}, {"cp f g && mv g f", "replaced"}, {"rm f", "removed"}}};
   for (const auto& [command, words] : changes) {
-    const auto file = InputFile::Open(dir.Write("f", std::string(size_t{1} << 20, 'x'))).value();
+    const auto file = InputFile::Open(dir.Write("f", std::string(size_t{1} << 20, 'x')), {.read_limit = 0}).value();
     EXPECT_TRUE(file->CheckIntact());
     ASSERT_EQ(Shell(dir, command).status, 0);
     const Tensor tensor = Tensor::In(file, file->Content().data(), ElementType::kUint8, {1 << 20});

@@ -26,11 +26,11 @@ class ListedPairs : public Source {
                           MakeTensor(ElementType::kFloat32, {2}, {1, 3}),
                           MakeTensor(ElementType::kFloat32, {2}, {factor, 3 * factor})});
   }
-  Review Conclude(std::span<const Row> held) override { return conclude(held); }
+  Review Conclude(std::span<const HeldRow> held) override { return conclude(held); }
 
   Status listed;
   std::function<void(size_t)> on_item = [](size_t) {};
-  std::function<Review(std::span<const Row>)> conclude = [](std::span<const Row>) { return Review(); };
+  std::function<Review(std::span<const HeldRow>)> conclude = [](std::span<const HeldRow>) { return Review(); };
 
  private:
   size_t items_;
@@ -91,9 +91,10 @@ TEST_F(Flow, TheNumberOfThreadsChangesNothing) {
 }
 
 TEST_F(Flow, ASourcesDataflowGivesRolesEvenToRowsWhoseOriginIsNotShown) {
-  Add("a", 3, {0, 2}).conclude = [](std::span<const Row> held) {
+  Add("a", 3, {0, 2}).conclude = [](std::span<const HeldRow> held) {
     Review review{.flow = {std::vector<Value>(3), {""}, {{{}, {{0}}}, {{}, {{.value = 2, .unseen_sources = {0}}}}}}};
-    for (const Row& row : held) review.flow.values[row.item] = {StateOf(row), row.diagnosis.symptom};
+    review.flow.writer_groups = {{0}};
+    for (const HeldRow& row : held) review.flow.values[row.item] = {row.state, row.symptom};
     return review;
   };
   context_.only = {"2"};
@@ -103,11 +104,11 @@ TEST_F(Flow, ASourcesDataflowGivesRolesEvenToRowsWhoseOriginIsNotShown) {
 TEST_F(Flow, ARunThatIsBeingTracedDoesNotHoldUpTheNext) {
   std::promise<void> second_traced;
   bool waited_in_vain = false;
-  Add("slow", 1).conclude = [&](std::span<const Row>) {
+  Add("slow", 1).conclude = [&](std::span<const HeldRow>) {
     waited_in_vain = second_traced.get_future().wait_for(std::chrono::minutes(1)) == std::future_status::timeout;
     return Review();
   };
-  Add("long", 5000).conclude = [&](std::span<const Row>) {
+  Add("long", 5000).conclude = [&](std::span<const HeldRow>) {
     second_traced.set_value();
     return Review();
   };

@@ -4,6 +4,7 @@
 
 #include "pipeline/judge/piece_sum.h"
 #include "pipeline/judge/rulebook.h"
+#include "pipeline/output/columns.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {
@@ -15,9 +16,9 @@ Judgement Decided(const Pair& pair, std::string_view rules = "") {
   StageClock clock;
   const RuleChoice rule{"allclose"};
   const Judge judge({rule, ParseRules(rules, "r.toml", rule, std::chrono::year(2030) / 6 / 15).value()}, clock);
-  Row row{pair.labels, judge.Decide(pair).judgement};
+  HeldRow row(Row{pair.labels, judge.Decide(pair).judgement});
   judge.Waive({&row, 1}, {});
-  return row;
+  return row.Unpack();
 }
 
 TEST(Judge, AFailureHasItsFiguresSymptomAndOffenders) {
@@ -70,6 +71,22 @@ TEST(Judge, ABenchmarkExcusesAnErrorAsLargeAsItsOwn) {
   };
   EXPECT_EQ(verdict(1.01, 1.01), Verdict::kPass);
   EXPECT_EQ(verdict(1.01, 1.0001), Verdict::kFail);
+}
+
+TEST(HeldRow, GivesBackEveryCellAndOffender) {
+  Pair pair{{.device = -3,
+             .name = "a,\xFF",
+             .task = TaskLabels{7, 8, -1, 2, UINT64_MAX, "output0", {0, 16}, "i=1", {{5, 9}}},
+             .kernel = Kernel{UINT64_MAX, "ADD"},
+             .key = "k"},
+            MakeTensor(ElementType::kFloat64, {4}, {1e300, 0.1, -3, NAN}),
+            MakeTensor(ElementType::kFloat64, {4}, {-1e300, 0.2, -3, 1})};
+  pair.uncovered = 4;
+  StageClock clock;
+  const Row row{pair.labels, Judge({.rule = {"allclose"}}, clock).Decide(pair).judgement};
+  const Row back = HeldRow(row).Unpack();
+  EXPECT_EQ(ResultLines("run", {back}), ResultLines("run", {row}));
+  EXPECT_THAT(MismatchLines("run", back), ::testing::AllOf(MismatchLines("run", row), ::testing::HasSubstr("2e+300")));
 }
 
 TEST(Judge, ASumOfPiecesIsJudgedLikeTheWholeTensor) {

@@ -111,16 +111,17 @@ struct PlantedFlow {
 
   // By time, the role and cause of each wrong value. Its kernel is named after its time.
   std::map<uint64_t, std::pair<Role, std::string>> Blames() const {
-    std::vector<Row> rows;
+    std::vector<HeldRow> rows;
     for (size_t value = 0; value < flow.values.size(); ++value) {
       if (flow.values[value].state != ValueState::kWrong) continue;
-      rows.push_back({{.kernel = Kernel{flow.values[value].time}}, {.diagnosis = {Symptom::kScaled}}, {}, {}, value});
+      rows.emplace_back(
+          Row{{.kernel = Kernel{flow.values[value].time}}, {.diagnosis = {Symptom::kScaled}}, {}, {}, value});
     }
     const Tracing tracing = dumpdiff::Trace(flow, rows);
     EXPECT_TRUE(
         std::ranges::is_sorted(tracing.causes, {}, [](const Cause& cause) { return std::stoi(cause.func_hash); }));
     std::map<uint64_t, std::pair<Role, std::string>> blames;
-    for (const Row& row : rows) blames[row.kernel->func_hash] = {row.role, row.cause};
+    for (const HeldRow& row : rows) blames[*row.kernel] = {row.role, *row.cause};
     return blames;
   }
 

@@ -1,0 +1,189 @@
+#include "formats/io/mapped_file.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "formats/core/scratch.h"
+#include "formats/io/bus_guard.h"
+
+namespace dumpdiff {
+namespace {
+
+// Dropping pages interrupts every other core, so windows that are done with are gathered up to this, over all files.
+constexpr size_t kMostBytesLeftMapped = size_t{24} << 20;
+std::atomic<size_t> bytes_left_mapped;
+
+template <typename Work>
+std::chrono::nanoseconds TimeOf(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::steady_clock::now() - start;
+}
+
+class MappedFile : public InputFile {
+ public:
+  MappedFile(void* address, const struct stat& status, std::string path, const IoPolicy& policy)
+      : address_(static_cast<std::byte*>(address)),
+        status_(status),
+        path_(std::move(path)),
+        windowed_(std::cmp_greater(status.st_size, policy.resident_limit)),
+        may_read_(policy.read_limit > 0),
+        guard_(std::in_place, address, status.st_size) {
+    content_ = {address_, static_cast<size_t>(status.st_size)};
+  }
+  ~MappedFile() override {
+    guard_.reset();  // before the addresses can be given to another mapping
+    munmap(address_, content_.size());
+    bytes_left_mapped -= done_bytes_;
+  }
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  void WillRead([[maybe_unused]] Bytes window) const override {
+#ifdef MADV_POPULATE_READ
+    Advise(window, 1, MADV_POPULATE_READ);  // one call instead of many faults; old kernels refuse it, harmlessly
+#endif
+  }
+
+  // If the file has changed, the mapping serves as well, and CheckIntact tells.
+  Copier CopierFor(size_t bytes, Bytes span) const override {
+    constexpr size_t kLeastWorthOpening = size_t{32} << 10;
+    if (!windowed_ || bytes < kLeastWorthOpening) return {};
+    std::call_once(raced_, [&] { reading_is_quicker_ = may_read_ && IsReadingQuicker(); });
+    if (const auto file = reading_is_quicker_ ? Reopen() : nullptr) {
+      return [this, file](Bytes window, std::byte* to) {
+        return ReadAt(*file, window.data() - address_, to, window.size());
+      };
+    }
+    if (span.size() <= 4 * bytes) return {};
+    // Little of a wide span stays resident if it is dropped behind the copying.
+    return [this, behind = std::make_shared<Trail>(this)](Bytes window, std::byte* to) {
+      behind->ExtendOver(window);
+      std::memcpy(to, window.data(), window.size());
+      return true;
+    };
+  }
+
+  void DoneReading(Bytes window) const override {
+    if (!windowed_ || window.empty()) return;
+    std::vector<Bytes> dropped;
+    {
+      const std::lock_guard lock(mutex_);
+      const auto before = std::ranges::find(done_, window.data(), [](Bytes each) { return each.data() + each.size(); });
+      before == done_.end() ? done_.push_back(window)
+                            : void(*before = {before->data(), before->size() + window.size()});
+      const size_t bytes = std::max(window.size(), kFaultAround);
+      done_bytes_ += bytes;
+      if ((bytes_left_mapped += bytes) < kMostBytesLeftMapped) return;
+      bytes_left_mapped -= std::exchange(done_bytes_, 0);
+      dropped.swap(done_);
+    }
+    for (const Bytes each : dropped) Advise(each, kFaultAround, MADV_DONTNEED);
+  }
+
+  Status CheckIntact() const override {
+    struct stat now {};
+    if (stat(path_.c_str(), &now) != 0) return Fail("{}: the file was removed while it was read", path_);
+    if (guard_->Tripped() || now.st_size < status_.st_size) {
+      return Fail("{}: the file was cut short or became unreadable while it was read", path_);
+    }
+    if (now.st_ino != status_.st_ino || now.st_size != status_.st_size ||
+        now.st_mtim.tv_sec != status_.st_mtim.tv_sec || now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
+      return Fail("{}: the file was replaced or changed while it was read", path_);
+    }
+    return {};
+  }
+
+ private:
+  static constexpr size_t kFaultAround = size_t{64} << 10;  // a fault also maps the pages around it
+
+  class Trail {
+   public:
+    explicit Trail(const MappedFile* file) : file_(file) {}
+    ~Trail() { file_->DoneReading(bytes_); }
+    Trail(const Trail&) = delete;
+    Trail& operator=(const Trail&) = delete;
+
+    void ExtendOver(Bytes window) {
+      constexpr ptrdiff_t kLongest = ptrdiff_t{8} << 20;
+      if (bytes_.empty() || window.data() < bytes_.data() || window.data() - bytes_.data() > kLongest)
+        file_->DoneReading(std::exchange(bytes_, window));
+      bytes_ = {bytes_.data(), window.data() + window.size()};
+    }
+
+   private:
+    const MappedFile* file_;
+    Bytes bytes_;
+  };
+
+  std::shared_ptr<Descriptor> Reopen() const {
+    auto file = std::make_shared<Descriptor>(Directory().OpenFile(path_, kInputFlags));
+    struct stat now {};
+    return fstat(file->Get(), &now) == 0 && now.st_ino == status_.st_ino ? file : nullptr;
+  }
+
+  // Mapping is far cheaper than copying where the page cache holds a file in large blocks, and dearer where it has
+  // single pages or nothing. So the two race on a sample.
+  bool IsReadingQuicker() const {
+    const size_t size = std::min(std::clamp(content_.size() / 64, size_t{256} << 10, size_t{2} << 20), content_.size());
+    const Bytes sample = content_.subspan((content_.size() - size) / 2, size);
+    const std::shared_ptr<Descriptor> file = Reopen();
+    if (!file) return false;
+    const auto mapping = TimeOf([&] {
+      const auto* bytes = reinterpret_cast<const volatile uint8_t*>(sample.data());
+      for (size_t at = 0; at < size; at += kFaultAround / 4) static_cast<void>(bytes[at]);
+      Advise(sample, kFaultAround, MADV_DONTNEED);
+    });
+    const Scratch copy(size);
+    std::memset(copy.Data(), 0, size);
+    return TimeOf([&] { ReadAt(*file, sample.data() - address_, copy.Data(), size); }) < mapping;
+  }
+
+  void Advise(Bytes window, size_t granule, int advice) const {
+    if (!windowed_ || window.empty()) return;
+    granule = std::max<size_t>(granule, getpagesize());
+    const auto base = std::bit_cast<uintptr_t>(address_);
+    const auto first = std::bit_cast<uintptr_t>(window.data());
+    const size_t begin = std::max(first / granule * granule, base) - base;
+    const size_t end = std::min((first + window.size() + granule - 1) / granule * granule - base, content_.size());
+    madvise(address_ + begin, end - begin, advice);
+  }
+
+  std::byte* address_;
+  struct stat status_;
+  std::string path_;
+  bool windowed_;
+  bool may_read_;
+  std::optional<BusGuard> guard_;
+  mutable std::once_flag raced_;
+  mutable bool reading_is_quicker_ = false;
+  mutable std::mutex mutex_;
+  mutable std::vector<Bytes> done_;
+  mutable size_t done_bytes_ = 0;
+};
+
+}  // namespace
+
+bool ReadAt(const Descriptor& file, size_t offset, std::byte* buffer, size_t size) {
+  return std::cmp_equal(pread(file.Get(), buffer, size, static_cast<off_t>(offset)), size);
+}
+
+Result<std::shared_ptr<const InputFile>> MapFile(const Descriptor& file, const struct stat& status, std::string path,
+                                                 const IoPolicy& policy) {
+  const auto size = static_cast<size_t>(status.st_size);
+  const bool populated = size <= std::min(policy.resident_limit, IoPolicy().resident_limit);
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | (populated ? MAP_POPULATE : 0), file.Get(), 0);
+  if (address == MAP_FAILED) return SystemFailure(path, errno);
+  return std::make_shared<MappedFile>(address, status, std::move(path), policy);
+}
+
+}  // namespace dumpdiff

@@ -1,0 +1,163 @@
+#include "pipeline/engine/read_ahead.h"
+
+#include <sys/resource.h>
+
+#include <chrono>
+
+namespace dumpdiff {
+namespace {
+
+constexpr size_t kReadingThreads = 32;
+constexpr uint64_t kMostBytesAhead = uint64_t{48} << 20;
+constexpr uint64_t kLargestItemLeftToKernel = uint64_t{256} << 10;
+// Larger items are mapped, or keep a disk busy by themselves.
+constexpr uint64_t kLargestItemAhead = uint64_t{16} << 20;
+// A fifth of the reads must sleep, since a lock may also put one to sleep now and then.
+constexpr int kWeightOfASleep = 4;
+constexpr int kEnoughWaiting = 4 * kWeightOfASleep;
+constexpr int kMostWaiting = 256;
+
+rusage UsageOfThisThread() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage;
+}
+
+// Asking takes a system call, so it is done only after slow work. A sleep before that may then be counted for it.
+template <typename Work>
+bool SleepsIn(const Work& work) {
+  constexpr std::chrono::microseconds kQuickerThanAnyDisk{40};
+  thread_local int64_t sleeps = 0;
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  if (std::chrono::steady_clock::now() - start < kQuickerThanAnyDisk) return false;
+  const int64_t before = std::exchange(sleeps, UsageOfThisThread().ru_nvcsw);
+  return sleeps > before;
+}
+
+}  // namespace
+
+ReadAhead::~ReadAhead() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_ending_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void ReadAhead::Announce(const std::shared_ptr<Items>& items) {
+  if (items->bytes_each_ > kLargestItemAhead) return;
+  const std::lock_guard lock(mutex_);
+  while (!announced_.empty() && announced_.front().expired()) announced_.pop_front();
+  announced_.push_back(items);
+  if (is_needed_) changed_.notify_one();
+}
+
+Item ReadAhead::Take(Items& items, size_t number) {
+  Items::Slot& slot = items.slots_[number - items.begin_];
+  if (slot.Claim()) {
+    Item item{number};
+    const bool slept = SleepsIn([&] { items.source_->Map(item); });
+    if (slept || !is_needed_) NoteWaiting(slept ? kWeightOfASleep : -1);
+    return item;
+  }
+  // One long sleep costs less than one for each item.
+  if (slot.state == Items::State::kClaimed) items.slots_.back().state.wait(Items::State::kClaimed);
+  slot.state.wait(Items::State::kClaimed);
+  if (bytes_ahead_.fetch_sub(std::max(slot.item.bytes_read, items.bytes_each_)) >= kMostBytesAhead) {
+    const std::lock_guard lock(mutex_);
+    changed_.notify_one();
+  }
+  if (slot.failure) std::rethrow_exception(slot.failure);
+  return std::move(slot.item);
+}
+
+void ReadAhead::NoteWaiting(int change) {
+  const int before = waiting_.load(std::memory_order_relaxed);
+  const int after = std::clamp(before + change, 0, kMostWaiting);
+  if (after == before) return;
+  waiting_.store(after, std::memory_order_relaxed);  // a count that is lost does no harm
+  if (is_needed_ ? after > 0 : after < kEnoughWaiting) return;
+  const std::lock_guard lock(mutex_);
+  is_needed_ = after > 0;
+  opening_is_slow_ = false;
+  try {
+    while (is_needed_ && !is_ending_ && threads_.size() < kReadingThreads) threads_.emplace_back([this] { Work(); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): at a limit, fewer will do
+  }
+  changed_.notify_one();
+}
+
+bool ReadAhead::HasWork() const { return is_needed_ && !announced_.empty() && bytes_ahead_ < kMostBytesAhead; }
+
+void ReadAhead::Work() {
+  constexpr size_t kSmallItemsAtATime = 4;
+  for (std::unique_lock lock(mutex_);;) {
+    changed_.wait(lock, [this] { return is_ending_ || HasWork(); });
+    if (is_ending_) return;
+    const std::shared_ptr<Items> items = announced_.front().lock();
+    if (!items || items->passed_ == items->slots_.size()) {
+      announced_.pop_front();
+      continue;
+    }
+    const bool are_small = items->bytes_each_ <= kLargestItemLeftToKernel;
+    const bool asks_kernel = are_small && !opening_is_slow_;
+    const size_t first = items->passed_;
+    const size_t end = std::min(first + (asks_kernel ? items->slots_.size()
+                                         : are_small ? kSmallItemsAtATime
+                                                     : 1),
+                                items->slots_.size());
+    items->passed_ = end;
+    if (end == items->slots_.size()) announced_.pop_front();
+    const uint64_t bytes = (end - first) * items->bytes_each_;
+    bytes_ahead_ += bytes;
+    if (HasWork()) changed_.notify_one();
+    lock.unlock();
+    if (asks_kernel && AskKernelFor(*items, first, end)) {
+      bytes_ahead_ -= bytes;
+    } else {
+      for (size_t place = first; place < end; ++place) ReadForAnother(*items, place);
+    }
+    lock.lock();
+  }
+}
+
+bool ReadAhead::AskKernelFor(const Items& items, size_t first, size_t end) {
+  constexpr int kSlowOpeningsInARow = 4;
+  if (items.slots_[end - 1].state != Items::State::kUnclaimed) return true;
+  const std::vector<FilePart> parts = items.source_->FilesOf(items.begin_ + first, items.begin_ + end);
+  const int64_t blocks_before = UsageOfThisThread().ru_inblock;
+  int slow_openings = 0;
+  for (const FilePart& part : parts) {
+    Descriptor file;
+    slow_openings =
+        SleepsIn([&] { file = OpenToFetch(*part.directory, std::string(part.name)); }) ? slow_openings + 1 : 0;
+    if (slow_openings == kSlowOpeningsInARow) opening_is_slow_ = true;
+    if (opening_is_slow_) return false;
+    Fetch(file, part.begin, part.end);
+  }
+  if (parts.empty()) return false;
+  const auto count = static_cast<int>(end - first);
+  NoteWaiting(UsageOfThisThread().ru_inblock > blocks_before ? count : -count);
+  return true;
+}
+
+void ReadAhead::ReadForAnother(Items& items, size_t place) {
+  Items::Slot& slot = items.slots_[place];
+  if (!slot.Claim()) {
+    bytes_ahead_ -= items.bytes_each_;
+    return;
+  }
+  slot.item.number = items.begin_ + place;
+  try {
+    NoteWaiting(SleepsIn([&] { items.source_->Map(slot.item); }) ? kWeightOfASleep : -1);
+  } catch (...) {
+    slot.failure = std::current_exception();
+  }
+  bytes_ahead_ += std::max(slot.item.bytes_read, items.bytes_each_) - items.bytes_each_;
+  slot.state = Items::State::kRead;
+  slot.state.notify_all();
+}
+
+}  // namespace dumpdiff

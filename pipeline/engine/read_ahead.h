@@ -1,0 +1,77 @@
+// Keeps many files in flight while reading has to wait, as on a cold disk or NFS.
+//
+// While files come from the page cache, each is read by the thread that compares it, and no other thread is started.
+// Once reads are seen to sleep, further threads work through the admitted batches in order, until nothing is left to
+// wait for. Small files they only ask the kernel to fetch, which spares a sleep for each. Large ones, and any that are
+// slow even to open, they read themselves and hand over.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "pipeline/engine/source.h"
+
+namespace dumpdiff {
+
+class ReadAhead {
+ public:
+  // The items of one batch. Each is read by whoever claims it first.
+  class Items {
+   public:
+    Items(std::shared_ptr<Source> source, size_t begin, size_t end, uint64_t bytes_each)
+        : source_(std::move(source)), begin_(begin), bytes_each_(bytes_each), slots_(end - begin) {}
+
+   private:
+    friend class ReadAhead;
+    enum class State : uint32_t { kUnclaimed, kClaimed, kRead };
+    struct Slot {
+      std::atomic<State> state{State::kUnclaimed};
+      Item item;
+      std::exception_ptr failure;
+
+      bool Claim() {
+        State unclaimed = State::kUnclaimed;
+        return state.compare_exchange_strong(unclaimed, State::kClaimed);
+      }
+    };
+
+    std::shared_ptr<Source> source_;
+    size_t begin_;
+    uint64_t bytes_each_;
+    std::vector<Slot> slots_;
+    size_t passed_ = 0;  // by the further threads
+  };
+
+  ReadAhead() = default;
+  ~ReadAhead();
+  ReadAhead(const ReadAhead&) = delete;
+  ReadAhead& operator=(const ReadAhead&) = delete;
+
+  // In the order in which they will be taken.
+  void Announce(const std::shared_ptr<Items>& items);
+  // An item after its source's Map. Each must be taken, once.
+  Item Take(Items& items, size_t number);
+
+ private:
+  void NoteWaiting(int change);
+  bool HasWork() const;
+  void Work();
+  // False if the items are better read and handed over.
+  bool AskKernelFor(const Items& items, size_t first, size_t end);
+  void ReadForAnother(Items& items, size_t place);
+
+  std::atomic<int> waiting_ = 0;  // rises with each item that had to be waited for, and falls with the others
+  std::atomic<bool> is_needed_ = false;
+  std::atomic<bool> opening_is_slow_ = false;
+  std::atomic<uint64_t> bytes_ahead_ = 0;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::weak_ptr<Items>> announced_;
+  bool is_ending_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace dumpdiff

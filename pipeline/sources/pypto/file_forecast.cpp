@@ -1,0 +1,48 @@
+#include "pipeline/sources/pypto/file_forecast.h"
+
+#include <algorithm>
+
+namespace dumpdiff {
+
+std::vector<FilePart> FileForecast::FilesOf(size_t begin, size_t end) const {
+  const DumpListing& listing = inputs_.listing;
+  std::vector<FilePart> parts;
+  for (size_t item = begin; item < end; ++item) parts.push_back({&listing.DirectoryOf(item), listing[item].name});
+  for (size_t first = begin, last = begin; inputs_.catalog && first < end; first = last) {
+    last = std::min(end, listing.GroupEnd(listing.GroupOf(first)));
+    AddGoldens(first, last, parts);
+  }
+  return parts;
+}
+
+void FileForecast::AddGoldens(size_t begin, size_t end, std::vector<FilePart>& parts) const {
+  const GoldenCatalog& catalog = *inputs_.catalog;
+  const DumpListing& listing = inputs_.listing;
+  std::call_once(sorted_, [&] {
+    for (const Golden& golden : catalog.Operands()) {
+      if (golden.tie == GoldenTie::kPlaced && golden.form == GoldenForm::kTile) by_callop_.push_back(&golden);
+    }
+    std::ranges::stable_sort(by_callop_, {}, &Golden::callop);
+  });
+  const auto add = [&](const Golden* golden, double from, double to) {
+    if (golden != nullptr && IsPlainFileName(golden->file))
+      parts.push_back({&catalog.FolderOf(*golden), golden->file, from, to});
+  };
+  const size_t group = listing.GroupOf(begin);
+  const size_t first = listing.GroupBegin(group);
+  const size_t dumps = listing.GroupEnd(group) - first;
+  const auto goldens = std::ranges::equal_range(by_callop_, listing[begin].parsed.callop, {}, &Golden::callop);
+  // Where most goldens have no dump, most guesses would be wrong.
+  if (goldens.size() > 2 * dumps) return;
+  for (size_t i = (begin - first) * goldens.size() / dumps; i < (end - first) * goldens.size() / dumps; ++i)
+    add(goldens[static_cast<ptrdiff_t>(i)], 0, 1);
+  std::set<int32_t> written;
+  for (size_t item = begin; item < end; ++item) {
+    const DumpName& name = listing[item].parsed;
+    const auto share = [&](size_t at) { return static_cast<double>(at - first) / static_cast<double>(dumps); };
+    if (name.operand.is_output && written.insert(name.raw_magic).second)
+      add(catalog.WholeTensor(name.raw_magic), share(begin), share(end));
+  }
+}
+
+}  // namespace dumpdiff

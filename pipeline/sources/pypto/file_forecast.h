@@ -1,0 +1,28 @@
+// Guesses the goldens of dumps that have not been read. The device and the interpreter run a call-op's tasks in much
+// the same order, so a dump that is a third of the way through its call-op's needs the goldens a third of the way
+// through.
+#pragma once
+
+#include <mutex>
+
+#include "pipeline/engine/source.h"
+#include "pipeline/sources/pypto/tile_loader.h"
+
+namespace dumpdiff {
+
+// It may be used from many threads.
+class FileForecast {
+ public:
+  explicit FileForecast(const RunInputs& inputs) : inputs_(inputs) {}
+
+  std::vector<FilePart> FilesOf(size_t begin, size_t end) const;
+
+ private:
+  void AddGoldens(size_t begin, size_t end, std::vector<FilePart>& parts) const;
+
+  const RunInputs& inputs_;
+  mutable std::once_flag sorted_;
+  mutable Goldens by_callop_;
+};
+
+}  // namespace dumpdiff
