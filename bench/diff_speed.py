@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import json
 import os
 import statistics
 import tempfile
@@ -124,9 +125,38 @@ def many_files(program: str, folder: Path, scale: float, _repeats: int) -> None:
     print(f"{count:,} files on each side with 256 descriptors: {run}")
 
 
+def recording(program: str, folder: Path, scale: float, repeats: int) -> None:
+    """10,000 tensors of a float32 port with one fault, under names that make them a recording and under others."""
+    count, golden = int(10_000 * scale), np.random.default_rng(0).standard_normal((210, 512), np.float32)
+    right = golden * np.random.default_rng(1).normal(1, 1e-7, golden.shape).astype(np.float32)
+    for side in "g", "t":
+        with open(folder / f"{side}.data", "wb") as data:
+            data.seek(2 * MIB)
+            for number in range(count):
+                (golden if side == "g" else right * np.float32(1.1 if number >= count - 9 else 1)).tofile(data)
+
+    def name_tensors(ends: tuple[str, str]) -> None:
+        header = json.dumps({f"layer{number // 2}.{ends[number % 2]}.0": {
+            "dtype": "F32", "shape": golden.shape, "data_offsets": [number * golden.nbytes, (number + 1) * golden.nbytes]}
+            for number in range(count)}).encode().ljust(2 * MIB - 8)
+        for side in "g", "t":
+            with open(folder / f"{side}.data", "r+b") as data:
+                data.write(len(header).to_bytes(8, "little") + header)
+
+    def once(ends: tuple[str, str], *flags: str) -> Measured:
+        name_tensors(ends)
+        return measure([program, "diff", "g.data", "t.data", "--quiet", *flags], (1,), folder)
+
+    os.sync()
+    rounds = [(once(("a", "b")), once(("input", "output"), "--rule", "growth")) for _ in range(repeats + 1)][1:]
+    plain, by_growth = (statistics.median(run.seconds for run in runs) for runs in zip(*rounds))
+    print(f"a recording of {count:,} tensors and {count * golden.nbytes / MIB:.0f} MiB a side: growth takes {by_growth:.2f} s, "
+          f"{by_growth / plain:.2f} times a plain diff, in {max(run.mib for _, run in rounds):.0f} MiB")
+
+
 def main() -> None:
     cases = {"npy": npy_speed, "numba": beside_numba, "text": text_speed, "memory": memory, "huge": one_huge_pair,
-             "files": many_files}
+             "files": many_files, "recording": recording}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the dumpdiff executable")
     parser.add_argument("--case", action="append", choices=cases, help="default: all")

@@ -71,7 +71,8 @@ struct Pitch {
 };
 
 bool EnterPitch(const Pitch& pitch, Misplacements& search) {
-  return pitch.pitch != pitch.length &&
+  // Some pitch takes any one row to any place.
+  return pitch.pitch != pitch.length && search.evidence.location.wrong > pitch.length &&
          search.Try(Symptom::kWrongStride, pitch, static_cast<double>(pitch.period), [&] {
            return fmt::format("rows of {} elements were {} {} apart", pitch.length,
                               pitch.in_storing ? "stored" : "read", pitch.pitch);

@@ -149,6 +149,14 @@ std::string AdviceOnNoise(const Rule& rule, const Statistics& statistics, const 
 
 }  // namespace
 
+bool MayHaveSymptom(const TensorView& golden, const TensorView& tested, const Rule& rule,
+                    const Statistics& statistics) {
+  if (statistics.max_abs == 0 && statistics.UnsharedNonFinite() == 0) return false;
+  const ErrorScale scale(golden.type, tested.type, rule, statistics);
+  return !rule.Objection(statistics).empty() || HintsAtLostPrecision(golden, tested, statistics, scale) ||
+         HintsAtSymptom(statistics, scale, 0);
+}
+
 Diagnosis Diagnose(const TensorView& golden, const TensorView& tested, const Rule& rule, const Statistics& statistics,
                    const Circumstances& circumstances) {
   if (statistics.max_abs == 0 && statistics.UnsharedNonFinite() == 0) return {};

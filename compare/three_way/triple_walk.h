@@ -6,33 +6,10 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <array>
 
-#include "compare/scalar_kernel.h"
-#include "compare/simd/vector_kernel.h"
+#include "compare/range_decoder.h"
 
 namespace dumpdiff {
-
-// Decodes a flat range of a view, a block at a time.
-class RangeDecoder {
- public:
-  RangeDecoder(const TensorView& view, int64_t begin, int64_t end) : view_(view), window_(Part(view, begin, end)) {}
-
-  double* Decode(int64_t first, size_t count) {
-    DecodeVector(view_.type, view_.Read(first, static_cast<int64_t>(count), gathered_.data()), count, values_.data());
-    return values_.data();
-  }
-
- private:
-  static TensorView Part(const TensorView& view, int64_t begin, int64_t end) {
-    return view.IsDense() ? TensorView::Dense(view.Element(begin), view.type, {end - begin}, view.storage) : view;
-  }
-
-  const TensorView& view_;
-  ReadWindow window_;
-  std::array<std::byte, kBlockElements * 8> gathered_;
-  std::array<double, kBlockElements> values_;
-};
 
 // Calls `add(sums, golden, benchmark, tested)` for every element, on all cores. Partial sums are merged in an order
 // that depends on the element count alone.

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
+#include "formats/core/chunk.h"
 
 namespace dumpdiff {
 namespace {
@@ -44,21 +46,75 @@ Descriptor OpenScratchFile(uint64_t size) {
   return fstatvfs(file.Get(), &disk) == 0 && disk.f_bavail * disk.f_frsize / 2 > size ? std::move(file) : Descriptor();
 }
 
-Result<Payload> DecodeToFile(const Descriptor& file, uint64_t size, const WindowFiller& fill) {
-  std::vector<std::byte> buffer(kDecodingWindow);
-  for (uint64_t offset = 0; offset < size; offset += kDecodingWindow) {
-    std::span<std::byte> window(buffer.data(), std::min(kDecodingWindow, size - offset));
-    if (Status filled = fill(offset, window); !filled) return Forward(filled);
-    while (!window.empty()) {
-      const ssize_t written = write(file.Get(), window.data(), window.size());
-      if (written < 0 && errno != EINTR) return SystemFailure("cannot decode it to a file in $TMPDIR", errno);
-      window = window.subspan(std::max<ssize_t>(written, 0));
-    }
+Status WriteToScratch(const Descriptor& file, uint64_t offset, Bytes bytes) {
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t written =
+        pwrite(file.Get(), bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
+    if (written < 0 && errno != EINTR) return SystemFailure("cannot decode it to a file in $TMPDIR", errno);
+    done += std::max<ssize_t>(written, 0);
   }
+  return {};
+}
+
+Result<Payload> MapScratch(const Descriptor& file, uint64_t size) {
   void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.Get(), 0);
   if (address == MAP_FAILED) return SystemFailure("cannot map its decoded data", errno);
   const auto mapping = std::make_shared<ScratchMapping>(address, size);
   return Payload{mapping, mapping->Content()};
+}
+
+// A tile with long runs both in the order in which the view is stored and in row-major order.
+Shape TileForCopying(const TensorView& view) {
+  constexpr int64_t kRun = 1024;
+  Shape tile(view.shape.size(), 1);
+  std::vector<size_t> axes(tile.size());
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  for (int order = 0; order < 2; ++order) {
+    int64_t run = 1;
+    for (const size_t axis : axes) {
+      const int64_t extent = std::min(view.shape[axis], std::max<int64_t>(kRun / run, 1));
+      tile[axis] = std::max(tile[axis], extent);
+      run *= extent;
+    }
+    std::ranges::stable_sort(axes, {}, [&](size_t axis) { return view.strides[axis]; });
+  }
+  return tile;
+}
+
+Result<Payload> TransposeToFile(const Descriptor& file, const TensorView& view) {
+  const Shape tile = TileForCopying(view);
+  Shape grid = tile;
+  for (size_t axis = 0; axis < grid.size(); ++axis) grid[axis] = (view.shape[axis] + tile[axis] - 1) / tile[axis];
+  const size_t width = BytesOf(view.type);
+  for (int64_t number = 0; number < ElementCount(grid); ++number) {
+    Box box{CoordinatesOf(number, grid), tile};
+    for (size_t axis = 0; axis < grid.size(); ++axis) box.offset[axis] *= tile[axis];
+    box = Intersection(box, Box::Whole(view.shape));
+    const TensorView part = view.Slice(box);
+    const std::vector<std::byte> elements = DenseCopy(Chunk(part).View());
+    int64_t run = 1;
+    for (size_t axis = grid.size(); axis-- > 0;) {
+      run *= box.extent[axis];
+      if (box.extent[axis] < view.shape[axis]) break;
+    }
+    for (int64_t first = 0; first < part.Count(); first += run) {
+      const int64_t place =
+          FlatIndexOf(box.offset, view.shape) + FlatIndexOf(CoordinatesOf(first, box.extent), view.shape);
+      const Status written = WriteToScratch(file, place * width, Bytes(elements).subspan(first * width, run * width));
+      if (!written) return Forward(written);
+    }
+  }
+  return MapScratch(file, view.Count() * width);
+}
+
+Result<Payload> DecodeToFile(const Descriptor& file, uint64_t size, const WindowFiller& fill) {
+  std::vector<std::byte> buffer(kDecodingWindow);
+  for (uint64_t offset = 0; offset < size; offset += kDecodingWindow) {
+    const std::span<std::byte> window(buffer.data(), std::min(kDecodingWindow, size - offset));
+    const Status done = fill(offset, window).and_then([&] { return WriteToScratch(file, offset, window); });
+    if (!done) return Forward(done);
+  }
+  return MapScratch(file, size);
 }
 
 }  // namespace
@@ -76,6 +132,13 @@ Result<Payload> DecodeInWindows(uint64_t size, const WindowFiller& fill) {
   return Payload{*memory, {(*memory)->Data(), size}};
 }
 
+bool IsSlowInRowOrder(const TensorView& view) {
+  if (view.storage == nullptr || view.Span().size() <= kMostDecodedBytesInMemory) return false;
+  size_t last = view.shape.size() - 1;
+  while (last > 0 && view.shape[last] == 1) --last;
+  return view.strides[last] * BytesOf(view.type) > 64 && view.Count() * BytesOf(view.type) > kMostDecodedBytesInMemory;
+}
+
 Result<Tensor> MadeDense(const Tensor& tensor) {
   const TensorView& view = tensor.view;
   const size_t width = BytesOf(view.type);
@@ -85,7 +148,9 @@ Result<Tensor> MadeDense(const Tensor& tensor) {
     if (view.storage != nullptr) view.storage->DoneReading(view.Span());
     return Status{};
   };
-  const Result<Payload> dense = DecodeInWindows(view.Count() * width, gather);
+  const uint64_t size = view.Count() * width;
+  const Descriptor file = IsSlowInRowOrder(view) ? OpenScratchFile(size) : Descriptor();
+  const Result<Payload> dense = file.Get() >= 0 ? TransposeToFile(file, view) : DecodeInWindows(size, gather);
   if (!dense) return Forward(dense);
   return Tensor::In(dense->storage, dense->bytes.data(), view.type, view.shape);
 }

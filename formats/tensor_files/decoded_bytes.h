@@ -16,7 +16,14 @@ using WindowFiller = std::function<Status(uint64_t offset, std::span<std::byte> 
 
 Result<Payload> DecodeInWindows(uint64_t size, const WindowFiller& fill);
 
+// Whether it is large and stored transposed, so that each pass along its rows would go through its pages many times.
+bool IsSlowInRowOrder(const TensorView& view);
+
 // A copy in row-major order.
 Result<Tensor> MadeDense(const Tensor& tensor);
+// Such a copy only of a tensor that is slow without, and only if there is room.
+inline Tensor QuickInRowOrder(const Tensor& tensor) {
+  return IsSlowInRowOrder(tensor.view) ? MadeDense(tensor).value_or(tensor) : tensor;
+}
 
 }  // namespace dumpdiff

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats/io/input_file.h"
+#include "formats/tensor_files/recorded_item.h"
 
 namespace dumpdiff {
 
@@ -17,6 +18,7 @@ struct ReadOptions {
   std::optional<ElementType> dtype;
   std::optional<Shape> shape;
   IoPolicy io;
+  bool lists_unsaved = false;  // whether what msprobe only describes gets entries too, which cannot be loaded
 };
 
 struct TensorEntry {
@@ -25,6 +27,7 @@ struct TensorEntry {
   std::function<Result<Tensor>()> load;
   std::string note;          // what was assumed in reading it, such as "V2 read as bfloat16"
   bool lacks_shape = false;  // it has one axis only because neither the file nor the options give a shape
+  std::shared_ptr<const RecordedItem> recorded;
 };
 
 struct TensorFile {

@@ -70,7 +70,7 @@ class FlowSteps {
 
   RunPointer Group(const RunPointer& run) const {
     run->plan = isolate([&] { return run->source->Group(); });
-    run->collector.emplace(*run->source, run->plan.items, options_);
+    run->collector.emplace(*run->source, run->plan, options_);
     return run;
   }
 

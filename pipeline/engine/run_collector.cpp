@@ -29,14 +29,15 @@ ChangeTracker TrackerOf(const Source& source, const FlowOptions& options) {
 
 }  // namespace
 
-RunCollector::RunCollector(const Source& source, size_t items, const FlowOptions& options)
+RunCollector::RunCollector(const Source& source, const Plan& plan, const FlowOptions& options)
     : context_(*source.context),
       options_(options),
+      holds_all_rows_(plan.holds_all_rows),
       name_(source.findings.name),
       names_(source.aliases),
-      keys_(source.findings.identity, items),
+      keys_(source.findings.identity, plan.items),
       tracker_(TrackerOf(source, options)),
-      kin_(items) {
+      kin_(plan.items) {
   names_.insert(names_.end(), {name_, source.findings.identity});
 }
 
@@ -45,20 +46,20 @@ bool RunCollector::IsShown(const Row& row) const {
   return !row.hidden && ((row.verdict == Verdict::kError && !row.informational) || context_.Selects(row.name));
 }
 
-uint64_t RunCollector::TakeKeyAndDetails(Row& row, std::string& details) {
+void RunCollector::TakeDetails(Row& row, std::string& details) const {
   if (!row.offenders.empty() && IsShown(row)) {
     for (const RowSink* sink : options_.sinks) sink->AddDetails(name_, row, details);
   }
   row.offenders = std::vector<Offender>();
-  return keys_.Begin(row.key);
 }
 
 void RunCollector::Prepare(Rows judged, PreparedRows& rows) {
   while (!judged.empty()) {
     Row& row = judged.front();
     kin_.Note(row);
-    const bool is_held = row.IsWrong() || row.HasOutliers();
-    rows.turns.push_back({TakeKeyAndDetails(row, rows.details), is_held});
+    const bool is_held = holds_all_rows_ || row.IsWrong() || row.HasOutliers();
+    TakeDetails(row, rows.details);
+    rows.turns.push_back({keys_.Begin(row.key), is_held});
     if (row.three_way) rows.three_way.emplace_back(row.name, *row.three_way);
     if (is_held) rows.held.emplace_back(row);
     is_held ? judged.pop_front() : rows.passing.splice(rows.passing.end(), judged, judged.begin());
@@ -90,7 +91,10 @@ void RunCollector::Trace(Source& source, std::vector<HeldRow> further, uint64_t 
   std::ranges::move(further, std::back_inserter(held_));
   ReviewAndTrace(source);
   for (HeldRow& held : std::span(held_).subspan(listed)) {
-    held.Update([&](Row& row) { RunKeys::Number(keys_.Count(TakeKeyAndDetails(row, page_.details)), row.key); });
+    held.Update([&](Row& row) {
+      TakeDetails(row, page_.details);
+      RunKeys::Number(keys_.Count(keys_.Begin(row.key)), row.key);
+    });
   }
   causes_.emplace(summary_.causes);
   if (!tracker_.MayBeAnotherTry()) return;
@@ -155,9 +159,32 @@ void RunCollector::CountMissing() {
   if (context_.only.empty()) summary_.counts.missing = all_rows_.missing;
 }
 
+// Of the many rows that inherit, only the first are read again for their symptoms.
+void RunCollector::SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts) {
+  constexpr size_t kMostInheritorsExamined = 16;
+  std::vector<bool> is_examined(held_.size());
+  for (size_t i = 0, inheritors = 0; i < held_.size(); ++i) {
+    const GrowthVerdict::Kind kind = verdicts[held_[i].item].kind;
+    is_examined[i] =
+        kind == GrowthVerdict::kJump ||
+        (kind == GrowthVerdict::kInherited && inheritors < kMostInheritorsExamined && IsShown(held_[i].Unpack()));
+    inheritors += is_examined[i] && kind == GrowthVerdict::kInherited ? 1 : 0;
+  }
+  std::vector<std::string> details(held_.size());
+  tbb::parallel_for(size_t{0}, held_.size(), [&](size_t i) {
+    const StageClock::Scope explaining(context_.clock, Stage::kExplain);
+    held_[i].Update([&](Row& row) {
+      context_.judge.Settle(verdicts[row.item], is_examined[i] ? source.PairAgain(row.item) : std::nullopt, row);
+      TakeDetails(row, details[i]);
+    });
+  });
+  for (const std::string& text : details) page_.details += text;
+}
+
 void RunCollector::ReviewAndTrace(Source& source) {
   Review review = source.Conclude(held_);
   absent_ = std::move(review.absent);
+  if (!review.growth.empty()) SettleGrowth(source, review.growth);
   for (HeldRow& held : held_) {
     if (const auto why = review.withdrawn.find(held.item); why != review.withdrawn.end())
       held.Update([&](Row& row) { Judge::Withdraw(why->second, row); });

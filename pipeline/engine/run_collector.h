@@ -29,7 +29,7 @@ struct PreparedRows {
 // that tracing may concern, and cuts the rest into pages.
 class RunCollector {
  public:
-  RunCollector(const Source& source, size_t items, const FlowOptions& options);
+  RunCollector(const Source& source, const Plan& plan, const FlowOptions& options);
 
   // What a waiver may call the run.
   std::span<const std::string> Names() const { return names_; }
@@ -47,9 +47,10 @@ class RunCollector {
 
  private:
   bool IsShown(const Row& row) const;
-  uint64_t TakeKeyAndDetails(Row& row, std::string& details);
+  void TakeDetails(Row& row, std::string& details) const;
   void CountCoverage(const Row& row);
   void CountMissing();
+  void SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts);
   void ReviewAndTrace(Source& source);
   void Summarize(Source& source);
   void AddPortraits(Source& source, const std::vector<const HeldRow*>& examples);
@@ -59,6 +60,7 @@ class RunCollector {
 
   const FlowContext& context_;
   const FlowOptions& options_;
+  bool holds_all_rows_;
   std::string name_;
   std::vector<std::string> names_;
   RunKeys keys_;

@@ -31,6 +31,7 @@ struct FlowContext {
 struct Plan {
   size_t items = 0;
   uint64_t bytes_per_item = 0;  // a rough mean, for sizing batches
+  bool holds_all_rows = false;  // because their verdicts come with the review
 };
 
 // From one share of the file's size to another.
@@ -60,6 +61,7 @@ struct Absent {
 struct Review {
   Absent absent;
   std::map<size_t, Obstacle> withdrawn;  // items whose sides turned out not to belong together
+  std::vector<GrowthVerdict> growth;     // by item, if that is the rule
   Dataflow flow;
 };
 

@@ -7,6 +7,7 @@
 #include "formats/io/output_file.h"
 #include "formats/text/strings.h"
 #include "pipeline/job/options.h"
+#include "pipeline/judge/growth.h"
 #include "pipeline/judge/repeats.h"
 #include "pipeline/judge/rulebook.h"
 #include "pipeline/output/baseline_file.h"
@@ -34,6 +35,13 @@ JobSettings JobSettings::Of(const JobSpec& spec) {
   if (JudgeOptions& judging = settings.judging; judging.rule.name == kRoundingRuleName) {
     judging.rule.name = "allclose";
     judging.allows_rounding = !spec.rtol && !spec.atol;
+  }
+  if (JudgeOptions& judging = settings.judging; judging.rule.name == kGrowthRuleName) {
+    if (spec.kind != JobKind::kDiff) Refuse("the rule 'growth' is for `diff` of two recordings");
+    if (spec.rtol || spec.atol || spec.ulp || !spec.level.empty())
+      Refuse("the rule 'growth' takes no tolerance and no --level");
+    judging.rule.name = "allclose";
+    judging.by_growth = true;
   }
   if (const std::string why = ContradictionIn(settings.judging.rule); !why.empty()) Refuse("{}", why);
   if (!spec.rules.empty()) settings.judging.rules = OrRefuse(ReadRulesFile(spec.rules, settings.judging.rule));
@@ -87,6 +95,7 @@ Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {
   const StageClock::Scope reporting(clock_, Stage::kReport);
   Outcome outcome{std::string(NameOf(spec_.kind)), settings_.judging.rule, std::move(runs)};
   if (settings_.judging.allows_rounding) outcome.rule.name = kRoundingRuleName;
+  if (settings_.judging.by_growth) outcome.rule.name = kGrowthRuleName;
   const std::vector<std::string> own_words = WordsOf(spec_, OwnArguments, {"--case_id"});
   ReportDigest digest(outcome.runs.size());  // stored runs were cut to the room that their own job had
   for (RunSummary& run : outcome.runs) {

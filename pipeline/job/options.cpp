@@ -5,6 +5,7 @@
 #include "compare/rules/rule.h"
 #include "compare/three_way/three_way.h"
 #include "formats/tensor_files/text_tensor.h"
+#include "pipeline/judge/growth.h"
 #include "pipeline/judge/repeats.h"
 
 namespace dumpdiff {
@@ -125,8 +126,10 @@ Arguments OwnArguments(JobSpec& spec) {
 
 Arguments JudgingArguments(JobSpec& spec) {
   constexpr std::pair<double, double> kTolerances = {0, 1e300};
+  std::vector<std::string> rules = RuleNames();
+  if (spec.kind == JobKind::kDiff) rules.emplace_back(kGrowthRuleName);
   return {{"--rule", &spec.rule, fmt::format("How tensors are judged (default: {})", UsualRuleOf(spec.kind)), "NAME",
-           false, RuleNames()},
+           false, rules},
           {"--rtol", &spec.rtol, "Relative tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
           {"--atol", &spec.atol, "Absolute tolerance (default: the rule's, by type)", "X", false, {}, kTolerances},
           {"--ulp", &spec.ulp, "Use the rule ulp, and allow so many steps of the type", "N", false, {}, kTolerances},

@@ -4,6 +4,7 @@
 #include "pipeline/job/cases.h"
 #include "pipeline/job/options.h"
 #include "pipeline/job/sweep.h"
+#include "pipeline/judge/growth.h"
 #include "pipeline/output/case_printer.h"
 #include "pipeline/output/row_files.h"
 #include "pipeline/sources/files/files_source.h"
@@ -28,6 +29,7 @@ std::unique_ptr<Source> DiffSourceOf(const JobSpec& spec) {
   if (!spec.benchmark.empty() || !spec.maps.empty()) {
     Refuse("two PyPTO runs are paired by what each tensor is, and take neither --map nor --benchmark");
   }
+  if (spec.rule == kGrowthRuleName) Refuse("the rule 'growth' is for recordings of a model, not for PyPTO runs");
   return runs;
 }
 

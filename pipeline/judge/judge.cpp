@@ -5,7 +5,9 @@
 #include "compare/measure.h"
 #include "compare/rules/weakness.h"
 #include "compare/symptoms/diagnose.h"
+#include "formats/tensor_files/decoded_bytes.h"
 #include "pipeline/judge/advice.h"
+#include "pipeline/judge/growth.h"
 #include "pipeline/judge/piece_sum.h"
 #include "pipeline/judge/rulebook.h"
 
@@ -66,10 +68,12 @@ Judgement Judge::FromStatistics(const Ruling& ruling, const Statistics& statisti
 }
 
 Decision Judge::Decide(const Pair& pair) const {
-  Decision decision = pair.sum                     ? Decision{DecideSum(pair)}
-                      : !pair.executions.empty()   ? DecideRepeats(pair)
-                      : pair.golden && pair.tested ? DecideTensors(pair)
-                                                   : Decision{DecideObstructed(pair)};
+  Decision decision = pair.sum                       ? Decision{DecideSum(pair)}
+                      : pair.described               ? Decision{DecideDescribed(pair)}
+                      : !pair.executions.empty()     ? DecideRepeats(pair)
+                      : !pair.golden || !pair.tested ? Decision{DecideObstructed(pair)}
+                      : pair.ranks                   ? DecideRanks(pair)
+                                                     : DecideTensors(pair);
   Judgement& judgement = decision.judgement;
   if (judgement.dtype.empty()) judgement.dtype = pair.dtype;
   if (!judgement.shape) judgement.shape = pair.shape;
@@ -90,6 +94,9 @@ void Judge::Waive(std::span<HeldRow> rows, const Tracing& tracing) const {
   for (size_t i = 0; i < rows.size(); ++i) {
     const Row row = rows[i].Unpack();
     own[i] = options_.rules->ChooseWaiver(row.waivers, row.cause);
+    // Where a recording's causes were not yet told apart by operation, they were named after their symptoms alone.
+    if (own[i] == nullptr && !row.kernel && row.role != Role::kNone && row.kind == RowKind::kTensor)
+      own[i] = options_.rules->ChooseWaiver(row.waivers, std::string(NameOf(row.diagnosis.symptom)));
     if (own[i] != nullptr && row.role != Role::kNone && row.role != Role::kInherited) of_roots[row.item] = own[i];
   }
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -133,8 +140,13 @@ Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling rulin
   judgement.shape = tested.view.shape;
   const StageClock::Scope explaining(clock_, Stage::kExplain);
   const Rule& rule = comparison.ruling.rule;
-  if (options_.diagnose)
-    judgement.diagnosis = Diagnose(golden.view, tested.view, rule, comparison.statistics, circumstances);
+  if (options_.diagnose) {
+    const bool copies = (IsSlowInRowOrder(golden.view) || IsSlowInRowOrder(tested.view)) &&
+                        MayHaveSymptom(golden.view, tested.view, rule, comparison.statistics);
+    judgement.diagnosis = copies ? Diagnose(QuickInRowOrder(golden).view, QuickInRowOrder(tested).view, rule,
+                                            comparison.statistics, circumstances)
+                                 : Diagnose(golden.view, tested.view, rule, comparison.statistics, circumstances);
+  }
   if (judgement.verdict == Verdict::kFail || judgement.HasOutliers()) {
     judgement.offenders = FirstOffenders(golden.view, tested.view, rule, comparison.statistics, options_.offenders);
   }
@@ -152,6 +164,8 @@ Decision Judge::DecideTensors(const Pair& pair) const {
   Judgement& judgement = decision.judgement;
   if (tested.view.shape != golden.view.shape) {
     judgement = DecideUnequalShapes(pair, tested, ruling);
+  } else if (options_.by_growth && manner.is_recorded && ruling.entry.empty()) {
+    decision = MeasureForGrowth(pair, std::move(ruling));
   } else if (pair.benchmark && *pair.benchmark) {
     decision = DecideThreeWay(pair, ruling);
   } else if (manner.skips_empty && tested.view.Count() == 0) {
@@ -162,13 +176,18 @@ Decision Judge::DecideTensors(const Pair& pair) const {
       judgement.reason += ValueAdvice(golden.view, tested.view, *decision.comparison, judgement.offenders);
     }
   }
+  if (manner.is_recorded && decision.comparison) {
+    decision.comparison->error = ErrorOf(pair, *decision.comparison);
+    for (const Tensor* tensor : {&golden, &tested}) RequireIntact(*tensor, judgement);
+  }
   if (manner.precision && tested.view.type == ElementType::kFloat32) judgement.dtype = NameOf(*manner.precision);
   if (judgement.verdict == Verdict::kPass) judgement.reason += manner.remark_on_pass;
   if (judgement.verdict == Verdict::kFail) judgement.reason += manner.remark_on_fail;
   if (pair.benchmark && !*pair.benchmark) AddToReason("no benchmark tensor, so judged two-way", judgement);
-  if (options_.diagnose && judgement.verdict == Verdict::kPass && decision.comparison && !judgement.three_way) {
-    const auto& [used, statistics] = *decision.comparison;
-    NoteWeakness(WeaknessOf(used.rule, statistics, &golden.view), judgement);
+  if (options_.diagnose && judgement.verdict == Verdict::kPass && decision.comparison && !judgement.three_way &&
+      judgement.rule != kGrowthRuleName) {
+    const Rule& used = decision.comparison->ruling.rule;
+    NoteWeakness(WeaknessOf(used, decision.comparison->statistics, &golden.view), judgement);
   }
   return decision;
 }
@@ -206,7 +225,12 @@ Judgement Judge::DecideObstructed(const Pair& pair) const {
   Judgement judgement = describes ? Describe(*pair.tested) : Judgement();
   Obstruct(obstacle, judgement);
   if (describes) RequireIntact(*pair.tested, judgement);
-  if (obstacle.kind != ObstacleKind::kMissing || !pair.golden) return judgement;
+  if (obstacle.kind != ObstacleKind::kMissing) return judgement;
+  if (!pair.golden) {
+    if (!obstacle.words.empty())
+      Reject(judgement.reason, RulingFor(pair, ElementType::kFloat32, ElementType::kFloat32), judgement);
+    return judgement;
+  }
   const TensorView& golden = pair.golden->view;
   judgement = {.dtype = NameOf(golden.type), .shape = golden.shape};
   Reject("missing: the golden has no tested tensor", RulingFor(pair, golden.type, golden.type), judgement);

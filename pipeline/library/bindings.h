@@ -28,9 +28,10 @@ using TensorAllocator = std::function<std::byte*(const std::string& name, Elemen
 // Copies the tensors of a file, in its order.
 Status LoadTensors(const LoadRequest& request, const TensorAllocator& allocate);
 
-// Does what `dumpdiff verify --quiet` does, and prints nothing. The keywords are its options, as Python spells them.
+// Does what `dumpdiff verify --quiet` or `diff` does, and prints nothing. The keywords are its options, as Python
+// spells them.
 using Keywords = std::map<std::string, std::variant<double, std::string, std::vector<std::string>>>;
-Status VerifyRun(const Keywords& keywords);
+Status RunCommand(std::string_view command, const Keywords& keywords);
 
 // The columns of results.csv.zst that hold no text, each with "int", "float" or "bool".
 std::map<std::string_view, std::string_view> ResultColumnTypes();

@@ -9,16 +9,22 @@
 
 namespace dumpdiff {
 
-Status VerifyRun(const Keywords& keywords) {
-  JobSpec spec{.quiet = true};
+Status RunCommand(std::string_view command, const Keywords& keywords) {
+  JobSpec spec{.kind = command == NameOf(JobKind::kDiff) ? JobKind::kDiff : JobKind::kVerify, .quiet = true};
   JobPlan plan;
+  const auto run = [&] { WithThreads(spec.threads, [&] { RunJob(spec, std::move(plan)); }); };
   try {
     for (const auto& [keyword, value] : keywords) SetOption(spec, keyword, value);
     WithThreads(spec.threads, [&] { plan = PlanJob(spec); });
+    // `diff` opens its inputs only when it runs.
+    if (spec.kind == JobKind::kDiff) {
+      run();
+      return {};
+    }
   } catch (const Refusal& refusal) {
     return tl::unexpected(Error{refusal.what(), refusal.not_found});
   }
-  WithThreads(spec.threads, [&] { RunJob(spec, std::move(plan)); });
+  run();
   return {};
 }
 

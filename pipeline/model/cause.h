@@ -36,6 +36,7 @@ struct Cause {
   std::string id;
   std::string func_hash;  // empty where rows have no kernel
   std::string opcode;
+  std::string operation;    // the module or call of a recording
   Role role = Role::kNone;  // of the rows where it begins
   std::string symptom;
   std::vector<std::string> source;  // the user's lines, such as "softmax.py:41", the likeliest first

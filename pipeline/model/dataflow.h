@@ -81,6 +81,7 @@ struct Dataflow {
   std::vector<Step> steps;  // every value is written before it is read
   std::vector<Whole> wholes;
   std::vector<std::vector<size_t>> writer_groups;  // the writers of one input each, which many steps may read
+  bool is_one_cause_a_site = false;                // whatever the symptoms
 };
 
 // What the tracer found of one value.

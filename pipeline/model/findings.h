@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/model/row.h"
+#include "pipeline/model/cause.h"
 
 namespace dumpdiff {
 
@@ -21,6 +21,13 @@ struct Timeline {
   std::string device;
   std::vector<int64_t> tasks;  // core, start, length and mark of each, in ticks from the first start
   int64_t left_out = 0;
+};
+
+// An output of a recording, or an input at which a cause begins.
+struct ErrorPoint {
+  std::string name;
+  float error = 0;  // RMS, as a share of the golden's
+  Mark mark = Mark::kRight;
 };
 
 // An image that a source made for the page.
@@ -96,6 +103,7 @@ struct Findings {
   std::vector<std::string> notes;  // a line each, for the terminal and the page
   std::vector<Picture> pictures;   // the most telling first
   std::vector<Timeline> timelines;
+  std::vector<ErrorPoint> error_curve;
   std::vector<StepFindings> pass_steps;
   CaseReport case_report;
 };

@@ -33,6 +33,8 @@ std::string_view NameOf(ObstacleKind kind) {
       {kNoDumps, "no dumps"},
       {kLostAndWaived, "lost and waived"},
       {kNoLse, "no npu_lse"},
+      {kRoutedElsewhere, "routed elsewhere"},
+      {kUninitialised, "uninitialised"},
   });
   for (const auto& [named, name] : kNames) {
     if (named == kind) return name;

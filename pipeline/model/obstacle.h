@@ -36,6 +36,8 @@ enum class ObstacleKind : uint8_t {
   kNoDumps,
   kLostAndWaived,
   kNoLse,
+  kRoutedElsewhere,
+  kUninitialised,
 };
 
 // What a SKIP's reason begins with, and skips are counted by.

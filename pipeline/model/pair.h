@@ -8,7 +8,8 @@
 #include "compare/rules/rule.h"
 #include "compare/symptoms/diagnose.h"
 #include "formats/core/tensor_view.h"
-#include "pipeline/model/row.h"
+#include "formats/tensor_files/recorded_item.h"
+#include "pipeline/model/recording.h"
 
 namespace dumpdiff {
 
@@ -56,6 +57,7 @@ struct Manner {
   std::optional<Level> level;            // of a three-way comparison; without one, the harness's rule
   bool skips_empty = false;              // else two empty tensors pass
   bool advises = false;             // a failure names its first element, and the tolerance or shape that would pass
+  bool is_recorded = false;         // it is part of a Recording
   std::string_view remark_on_pass;  // these two are appended to the reason
   std::string_view remark_on_fail;
   Circumstances circumstances;
@@ -65,6 +67,24 @@ struct Manner {
 struct Execution {
   std::string_view name;
   Side side;
+};
+
+// How the ranks of a distributed run made up one side of a pair.
+struct RankLayout {
+  enum Kind : uint8_t { kNone, kSlices, kCopies, kPartialSums };
+  struct Share {
+    std::string rank;
+    TensorPair sides;  // of a partial sum: the whole side, and this rank's term
+  };
+
+  Kind kind = kNone;
+  std::string words;
+  std::vector<Share> shares;
+};
+
+struct RecordedPair {
+  std::shared_ptr<const RecordedItem> golden;
+  std::shared_ptr<const RecordedItem> tested;
 };
 
 struct Pair {
@@ -81,6 +101,8 @@ struct Pair {
   std::optional<Shape> shape;
   std::optional<int64_t> uncovered;
   std::vector<Execution> executions;  // instead of the sides, to be compared with each other
+  std::shared_ptr<const RankLayout> ranks;
+  std::shared_ptr<const RecordedPair> described;  // instead of the sides, where only their statistics were saved
 
   // A pair with nothing to read, whose key is its name unless one is given.
   static Pair Obstructed(const std::string& name, Obstacle obstacle, const std::optional<std::string>& key = {}) {
@@ -103,6 +125,7 @@ struct Ruling {
 struct Comparison {
   Ruling ruling;
   Statistics statistics;
+  std::shared_ptr<const MeasuredError> error;  // only within a Recording
 };
 
 }  // namespace dumpdiff

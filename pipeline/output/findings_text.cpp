@@ -132,6 +132,11 @@ std::vector<std::string> ChangeDetails(const Outcome& outcome, size_t limit) {
 
 std::string FaultTextOf(const Cause& cause) {
   std::string symptom = SymptomTextOf(cause);
+  if (!cause.operation.empty()) {
+    const std::string input_fault = InputFaultText(cause, cause.operation);
+    return input_fault.empty() ? fmt::format("{} in {}", symptom, cause.operation)
+                               : fmt::format("{}: {}", input_fault, symptom);
+  }
   if (cause.func_hash.empty()) return symptom + OpcodeTextOf(cause);
   const std::string kernel = "kernel " + cause.func_hash + OpcodeTextOf(cause);
   const std::string input_fault = InputFaultText(cause, kernel);
@@ -140,6 +145,7 @@ std::string FaultTextOf(const Cause& cause) {
 
 std::string HeadlineOf(const Cause& cause) {
   if (cause.source.empty()) return FaultTextOf(cause);
+  if (!cause.operation.empty()) return fmt::format("{}: {}", cause.source.front(), FaultTextOf(cause));
   const std::string input_fault = InputFaultText(cause, "this line");
   // What such an input holds says nothing about the fault.
   if (cause.role == Role::kReadEarly) return fmt::format("{}: {}", cause.source.front(), input_fault);

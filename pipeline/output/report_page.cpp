@@ -79,6 +79,8 @@ Json PageRuns(const Outcome& outcome) {
     if (bytes > kBytesForRunLines) break;
     Json& shown = runs.emplace_back(Json{{"line", std::move(line)}, {"rows", run->page_lines}});
     if (!run->timelines.empty()) shown["timelines"] = run->timelines;
+    for (const auto& [name, error, mark] : run->error_curve)
+      shown["curve"].push_back({PageText(name.substr(0, 120)), fmt::format("{:.3g}", error), mark});
     if (!run->pictures.empty()) shown["pictures"] = run->pictures;
   }
   return runs;

@@ -43,7 +43,8 @@ Json CauseJson(const Cause& cause) {
           {"flaky", cause.flaky},
           {"waived", cause.waived},
           {"owner", cause.owner},
-          {"where", cause.where}};
+          {"where", cause.where},
+          {"operation", cause.operation}};
 }
 
 Json ChangesJson(const Changes& changes) {

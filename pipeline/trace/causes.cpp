@@ -23,7 +23,7 @@ void MakeExample(const Row& row, Cause& cause) {
   cause.detail =
       row.HasOutliers() && !row.IsSuspect()
           ? fmt::format("passes with {} elements over the tolerance, but spoils its readers", row.figures->warn)
-          : Printable(row.diagnosis.detail);
+          : Printable(row.diagnosis.detail.empty() ? row.reason : row.diagnosis.detail);
   cause.where = row.WhereText();
 }
 
@@ -104,7 +104,8 @@ Tracing Trace(const Dataflow& flow, std::span<HeldRow> rows, const std::function
   std::unordered_map<std::string, size_t> numbers;  // of the groups
   std::vector<std::vector<const HeldRow*>> groups;
   for (const HeldRow* row : root_rows) {
-    const auto [entry, added] = numbers.try_emplace(id_of(*row, KindOf(*row)), groups.size());
+    const auto [entry, added] =
+        numbers.try_emplace(id_of(*row, flow.is_one_cause_a_site ? Symptom::kUnknown : KindOf(*row)), groups.size());
     (added ? groups.emplace_back() : groups[entry->second]).push_back(row);
   }
   numbers = {};

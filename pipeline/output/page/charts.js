@@ -98,3 +98,37 @@ function timeline(caption, { device, tasks, left_out: leftOut }) {
   chart.className = 'wide';
   return chart;
 }
+
+function drawing(tag, attributes, ...children) {
+  const node = document.createElementNS(document.querySelector('template').content.firstChild.namespaceURI, tag);
+  Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
+  node.append(...children);
+  return node;
+}
+
+// Exact outputs lie on the bottom line, and those that are not finite on the top one.
+function errorCurve(points) {
+  const [width, height, left, top] = [1190, 280, 56, 24];
+  const powers = points.map(([, error]) => Math.log10(Number(error)));
+  const finite = powers.filter(Number.isFinite);
+  const high = finite.length ? Math.ceil(Math.max(...finite) + 0.01) : 0;
+  const low = finite.length ? Math.max(Math.floor(Math.min(...finite)), high - 12) - 1 : -1;
+  const x = (i) => left + (i + 0.5) * (width - left - 8) / points.length;
+  const y = (power) => top + (height - top - 10) * (high - Math.max(low, Number.isNaN(power) ? high : power)) / (high - low);
+  const chart = drawing('svg', { viewBox: `0 0 ${width} ${height}`, class: 'curve', role: 'img', 'aria-label': 'relative error by operation' });
+  for (let power = low; power <= high; power++) {
+    chart.append(drawing('line', { x1: left, x2: width, y1: y(power), y2: y(power) }),
+                 drawing('text', { x: left - 6, y: y(power) + 4, 'text-anchor': 'end' }, power === low ? '0' : `1e${power}`));
+  }
+  chart.append(drawing('polyline', { points: powers.map((power, i) => `${x(i)},${y(power)}`).join(' ') }));
+  const isOrigin = (i) => MARKS[points[i][2]].words === 'origin';
+  const order = [...points.keys()].sort((a, b) => isOrigin(a) - isOrigin(b));
+  chart.append(...order.map((i) => drawing('circle',
+    { cx: x(i), cy: y(powers[i]), r: isOrigin(i) ? 6 : 3, fill: MARKS[points[i][2]].colour, class: isOrigin(i) ? 'origin' : '' },
+    drawing('title', {}, `${points[i][0]}: ${points[i][1]}`))));
+  order.filter(isOrigin).slice(0, 3).forEach((i, n) => chart.append(drawing('text',
+    { x: x(i), y: y(powers[i]) + (n ? 8 + 14 * n : -10), class: 'named', 'text-anchor': x(i) > width / 2 ? 'end' : 'start' }, points[i][0])));
+  const shown = figure('RMS error as a share of the golden\'s, in the order of recording. A point tells its name.', chart);
+  shown.className = 'wide';
+  return shown;
+}

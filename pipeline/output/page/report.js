@@ -89,6 +89,7 @@ function render(data) {
     header(data),
     data.baseline && section('Changes', element('div', 'card', element('h3', '', `Since ${data.baseline}: ${data.changes}`),
                                                 list([...data.news.slice(1, -1), ...data.change_details]))),
+    ...data.runs.map(({ curve }) => curve && section('Error by operation', element('div', 'card', markLegend(), errorCurve(curve)))),
     data.causes.length && section('Causes', ...causeCards(data),
                                   leftOut(data.causes.length, data.all_causes, 'causes', 'summary.json has all.')),
     pictures.length && section('Heat maps', element('div', 'card', ...pictures)),

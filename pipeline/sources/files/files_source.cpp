@@ -1,38 +1,16 @@
 #include "pipeline/sources/files/files_source.h"
 
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <mutex>
 
 #include "formats/io/file_stamp.h"
-#include "pipeline/sources/files/survey.h"
-#include "pipeline/sources/files/survey_loader.h"
+#include "pipeline/sources/files/paired_sides.h"
+#include "pipeline/sources/files/recording_review.h"
+#include "pipeline/sources/files/recordings.h"
 
 namespace dumpdiff {
 namespace {
-
-enum DiffSide : uint8_t { kGoldenSide, kTestedSide, kBenchmarkSide };
-constexpr std::array<const char*, 3> kDiffSideNames = {"golden", "tested", "benchmark"};
-
-struct LoadedSides {
-  std::array<std::optional<SurveyedLoad>, 3> sides;
-  std::string problem;
-};
-
-// A raw file has no shape of its own to disagree with.
-void LendShapes(LoadedSides& loaded) {
-  for (std::optional<SurveyedLoad>& side : loaded.sides) {
-    for (const std::optional<SurveyedLoad>& other : loaded.sides) {
-      if (!side || !side->lacks_shape || !other || other->lacks_shape) continue;
-      const TensorView& view = side->tensor.view;
-      if (view.Count() != other->tensor.view.Count()) continue;
-      side->tensor = Tensor::In(side->tensor.storage, view.data, view.type, other->tensor.view.shape);
-      side->note = "raw data read in the shape of the other side";
-      break;
-    }
-  }
-}
 
 class FilesSource : public Source {
  public:
@@ -41,86 +19,78 @@ class FilesSource : public Source {
   Status List() override {
     const StageClock::Scope listing(context->clock, Stage::kList);
     request_.read.io = context->io;
-    Result<std::vector<Survey>> surveys = SurveyRoots(request_.roots, request_.read, request_.out);
-    if (!surveys) return Forward(surveys);
-    for (const Survey& survey : *surveys) {
-      if (survey.tensors.empty() && &survey != &(*surveys)[kTestedSide])
-        return Fail("{}: it holds no tensor files", survey.root);
-    }
-    findings.warnings = ApplyNameMaps(request_.maps, *surveys);
-    for (Survey& survey : *surveys) {
-      findings.inputs.push_back({kDiffSideNames[loaders_.size()], survey.root});
-      findings.warnings.insert(findings.warnings.end(), survey.warnings.begin(), survey.warnings.end());
-      loaders_.emplace_back(std::move(survey), request_.read);
-    }
+    request_.read.lists_unsaved = true;
+    Result<PairedSides> sides = PairedSides::Open(request_, findings);
+    if (!sides) return Forward(sides);
+    sides_ = std::move(*sides);
+    troubles = sides_.Troubles();
+    const bool by_growth = context->judge.JudgesByGrowth();
+    Result<std::vector<Recording>> recordings = FindRecordings(
+        sides_.SurveyOf(kGoldenSide), sides_.SurveyOf(kTestedSide), sides_.Pairs(), by_growth, findings.warnings);
+    if (!recordings) return Forward(recordings);
+    if (recordings->empty()) return {};
+    review_.emplace(
+        std::move(*recordings), sides_.Pairs().size(), by_growth,
+        RecordingReview::Lookups{[this](size_t item) { return sides_.NameOf(item); },
+                                 [this](size_t item, const std::string& call) { return SourceLineOf(item, call); }});
     return {};
   }
 
   Plan Group() override {
-    const StageClock::Scope listing(context->clock, Stage::kList);
-    const Survey& golden = loaders_[kGoldenSide].Surveyed();
-    pairs_ = PairSurveys(golden, loaders_[kTestedSide].Surveyed());
-    if (loaders_.size() > kBenchmarkSide) {
-      benchmarks_.resize(golden.tensors.size());
-      for (const Pairing& pair : PairSurveys(golden, loaders_[kBenchmarkSide].Surveyed())) {
-        if (pair.golden) benchmarks_[*pair.golden] = pair.tested;
-      }
-    }
-    sighting.execution = NewestOfSome(loaders_[kTestedSide].Surveyed());
-    return {pairs_.size(), loaders_.size() * TypicalTensorBytes(golden)};
+    sighting.execution = NewestOfSome(sides_.SurveyOf(kTestedSide));
+    return {sides_.Pairs().size(), sides_.Sides() * TypicalTensorBytes(sides_.SurveyOf(kGoldenSide)),
+            review_ && context->judge.JudgesByGrowth()};
   }
 
-  // Nothing is traced, so what --only leaves out need not be read.
+  // What --only leaves out need not be read, unless roles depend on it.
   void Map(Item& item) override {
-    if (context->Selects(NameOfItem(item.number)) || IsUnreadable(pairs_[item.number])) item.mapped = Load(item.number);
+    if (IsWanted(item.number) || IsRecorded(item.number)) item.mapped = sides_.Load(item.number);
+    if (const auto* loaded = std::any_cast<LoadedPair>(&item.mapped)) item.bytes_read = loaded->Bytes();
   }
 
   void DecodeAndPair(Item& item) override {
     if (!item.mapped.has_value()) return;
-    const auto& loaded = std::any_cast<LoadedSides&>(item.mapped);
-    const auto& [golden, tested, benchmark] = loaded.sides;
-    Pair& pair =
-        item.pairs.emplace_back(Pair::Obstructed(NameOfItem(item.number), {ObstacleKind::kDamaged, loaded.problem}));
-    if (!loaded.problem.empty()) return;
-    pair.golden = golden ? Side(golden->tensor) : tl::unexpected(OnlyTested());
-    if (tested) pair.tested = tested->tensor;
-    if (golden && tested && !benchmarks_.empty())
-      pair.benchmark = benchmark ? Side(benchmark->tensor) : tl::unexpected(Obstacle());
-    pair.manner = {.level = request_.level, .advises = !benchmark};
+    Pair& pair = item.pairs.emplace_back(sides_.PairOf(item.number, std::any_cast<LoadedPair&>(item.mapped)));
+    pair.labels.hidden = !IsWanted(item.number);
+    pair.manner.is_recorded = IsRecorded(item.number);
   }
 
   void Compared(Item& item, const Rows& rows) override {
     if (rows.empty()) return;
-    const auto& loaded = std::any_cast<LoadedSides&>(item.mapped);
-    for (size_t side = 0; side < loaded.sides.size(); ++side) {
-      const std::optional<SurveyedLoad>& load = loaded.sides[side];
-      if (load) item.bytes_read += load->bytes;
-      if (load && !load->note.empty()) CountNote(fmt::format("{}: {}", kDiffSideNames[side], load->note));
-    }
+    const auto& loaded = std::any_cast<LoadedPair&>(item.mapped);
+    for (const std::string& note : loaded.Notes()) CountNote(note);
+    if (loaded.described && rows.front().verdict != Verdict::kSkip && !loaded.described->golden->scalar)
+      CountNote("compared by checksum or statistics alone; equal statistics do not prove equal values");
     if (const std::optional<Side>& benchmark = item.pairs.front().benchmark; benchmark && !*benchmark)
       CountNote("benchmark: missing, so judged two-way");
+    const std::optional<Comparison>& comparison = item.comparisons.front();
+    if (IsRecorded(item.number))
+      review_->Note(rows.front(), comparison ? &*comparison : nullptr, !sides_.Pairs()[item.number].tested);
   }
 
-  std::optional<std::vector<size_t>> KinOf(size_t item) const override { return NeighboursOf(item, 3, pairs_.size()); }
+  std::optional<std::vector<size_t>> KinOf(size_t item) const override {
+    return NeighboursOf(item, 3, sides_.Pairs().size());
+  }
 
   Review Conclude(std::span<const HeldRow> held) override {
     for (const auto& [note, count] : notes_)
       findings.notes.push_back(count == 1 ? note : fmt::format("{} ({} tensors)", note, count));
-    const auto first = std::ranges::find(held, Verdict::kFail, &HeldRow::verdict);
-    if (first != held.end() && loaders_[kGoldenSide].Surveyed().in_recording_order) {
-      findings.notes.push_back("First difference in recording order: " + first->Unpack().name);
-    }
-    return {};
+    Review review = review_ ? review_->Conclude(findings) : Review();
+    const auto failing = std::ranges::find(held, Verdict::kFail, &HeldRow::verdict);
+    size_t first = failing == held.end() ? kNobody : failing->item;
+    if (review_ && context->judge.JudgesByGrowth()) first = review_->FirstWrong().value_or(first);
+    if (first != kNobody && sides_.SurveyOf(kGoldenSide).in_recording_order)
+      findings.notes.push_back("First difference in recording order: " + sides_.NameOf(first));
+    return review;
+  }
+
+  void Describe(Tracing& tracing, std::span<const HeldRow> /*held*/) override {
+    if (review_) review_->Describe(tracing, findings);
   }
 
  private:
-  const std::string& NameOfItem(size_t item) const {
-    const Pairing& pair = pairs_[item];
-    return loaders_[pair.golden ? kGoldenSide : kTestedSide]
-        .Surveyed()
-        .tensors[pair.golden.value_or(pair.tested.value_or(0))]
-        .name;
-  }
+  bool IsWanted(size_t item) const { return context->Selects(sides_.NameOf(item)) || sides_.IsUnreadable(item); }
+  bool IsRecorded(size_t item) const { return review_ && review_->Holds(item); }
 
   static int64_t NewestOfSome(const Survey& survey) {
     constexpr size_t kFilesLookedAt = 32;
@@ -131,34 +101,32 @@ class FilesSource : public Source {
     return newest;
   }
 
-  // A file or folder that cannot be read may hold tensors of any name.
-  bool IsUnreadable(const Pairing& pair) const {
-    const auto has_problem = [&](DiffSide side, std::optional<uint32_t> tensor) {
-      const Survey& survey = loaders_[side].Surveyed();
-      return tensor && !survey.files[survey.tensors[*tensor].file].problem.empty();
-    };
-    return has_problem(kGoldenSide, pair.golden) || has_problem(kTestedSide, pair.tested);
+  // The tested side's line, since the fault is there; else the golden's.
+  std::string SourceLineOf(size_t item, const std::string& call) {
+    const Pairing& pair = sides_.Pairs()[item];
+    for (const auto& [side, number] : {std::pair(kTestedSide, pair.tested), {kGoldenSide, pair.golden}}) {
+      if (!number) continue;
+      const Survey& survey = sides_.SurveyOf(side);
+      const SurveyedFile& file = survey.files[survey.tensors[*number].file];
+      if (!file.recorder) continue;
+      const std::shared_ptr<const RecordedItem> recorded = survey.ItemOf(survey.tensors[*number]);
+      const TextByCall& lines = recorded ? StackOf(survey.PathOf(file)) : file.recorder->source_lines;
+      // Only forward calls have frames.
+      std::optional<MsprobeCallName> forward = recorded ? ParseMsprobeCallName(recorded->call) : std::nullopt;
+      if (forward) forward->direction = "forward";
+      if (const auto line = lines.find(forward ? forward->Text() : call); line != lines.end()) return line->second;
+    }
+    return "";
   }
 
-  LoadedSides Load(size_t item) const {
-    const Pairing& pair = pairs_[item];
-    const std::array<std::optional<uint32_t>, 3> tensors = {
-        pair.golden, pair.tested,
-        pair.golden && pair.tested && !benchmarks_.empty() ? benchmarks_[*pair.golden] : std::nullopt};
-    LoadedSides loaded;
-    for (size_t side = 0; side < tensors.size(); ++side) {
-      const std::optional<uint32_t> tensor = tensors[side];
-      if (!tensor) continue;
-      Result<SurveyedLoad> load = loaders_[side].Load(*tensor);
-      if (load) {
-        loaded.sides[side] = std::move(*load);
-      } else if (!loaded.problem.ends_with(load.error().message)) {
-        loaded.problem +=
-            fmt::format("{}{} {}", loaded.problem.empty() ? "" : "; ", kDiffSideNames[side], load.error().message);
-      }
-    }
-    LendShapes(loaded);
-    return loaded;
+  const TextByCall& StackOf(const std::string& msprobe_index) {
+    const std::string path = JoinPath(ParentPath(msprobe_index), "stack.json");
+    const auto [entry, added] = stacks_.try_emplace(path);
+    if (!added) return entry->second;
+    const Result<TextByCall> lines = ParseFile(path, ParseMsprobeSourceLines);
+    if (!lines && !lines.error().not_found)
+      findings.warnings.push_back("no source lines, because " + lines.error().message);
+    return entry->second = lines.value_or(TextByCall());
   }
 
   void CountNote(const std::string& note) {
@@ -167,9 +135,9 @@ class FilesSource : public Source {
   }
 
   FilesRequest request_;
-  std::deque<SurveyLoader> loaders_;  // by side
-  std::vector<Pairing> pairs_;
-  std::vector<std::optional<uint32_t>> benchmarks_;  // by golden
+  PairedSides sides_;
+  std::optional<RecordingReview> review_;
+  std::map<std::string, TextByCall> stacks_;  // by path
   std::mutex mutex_;
   std::map<std::string, int64_t> notes_;
 };

@@ -19,6 +19,18 @@ constexpr std::string_view kUnreadable = "unreadable";
 
 std::string FolderPart(const std::string& relative) { return relative.substr(0, relative.rfind('/') + 1); }
 
+std::shared_ptr<const RecorderFacts> RecorderFactsOf(const TensorFile& file) {
+  constexpr std::string_view kBeforeCall = "dumpdiff.source.";
+  RecorderFacts facts;
+  for (const auto& [key, value] : file.header) {
+    if (key == "dumpdiff.ranks") facts.ranks = ParseUnsigned(value).value_or(1);
+    if (key.starts_with(kBeforeCall)) facts.source_lines.emplace(key.substr(kBeforeCall.size()), value);
+  }
+  if (file.format != "msprobe" && facts.ranks == 0) return nullptr;
+  for (const TensorEntry& entry : file.tensors) facts.items.push_back(entry.recorded);
+  return std::make_shared<RecorderFacts>(std::move(facts));
+}
+
 void ReadTableOfContents(const std::string& path, ReadOptions options, SurveyedFile& file) {
   options.io = {.read_limit = size_t{32} << 10, .resident_limit = 0};  // the data is not needed yet
   Result<TensorFile> opened = OpenTensorFile(path, options);
@@ -28,6 +40,7 @@ void ReadTableOfContents(const std::string& path, ReadOptions options, SurveyedF
     return;
   }
   file.format = opened->format;
+  file.recorder = RecorderFactsOf(*opened);
   for (TensorEntry& entry : opened->tensors) file.names.push_back(std::move(entry.name));
 }
 
@@ -53,7 +66,7 @@ void ExamineAll(const ReadOptions& options, Survey& survey) {
   const auto examine_if = [&](bool is_index) {
     tbb::parallel_for(size_t{0}, survey.files.size(), [&](size_t i) {
       SurveyedFile& file = survey.files[i];
-      if (!file.problem.empty() || file.relative.ends_with(kMsprobeIndexName) != is_index) return;
+      if (!file.problem.empty() || IsMsprobeIndexName(BaseName(file.relative)) != is_index) return;
       Examine(survey.PathOf(file), options, file);
     });
   };
@@ -83,7 +96,7 @@ std::string StemOf(const SurveyedFile& file) {
     if (folder != kMsprobeDataFolder) stem = JoinPath(stem, is_process ? "proc" : folder);
   }
   const std::string_view name = std::string_view(file.relative).substr(folders.size());
-  if (name.empty() || (file.format == "msprobe" && name == kMsprobeIndexName)) return stem;
+  if (name.empty() || (file.format == "msprobe" && IsMsprobeIndexName(name))) return stem;
   const std::optional<CannDumpName> operation = file.format == "cann" ? ParseCannDumpName(name) : std::nullopt;
   return JoinPath(stem, operation ? operation->operation : WithoutTensorExtension(name));
 }
@@ -103,14 +116,33 @@ void OrderCannDumps(std::vector<SurveyedFile>& files) {
   for (size_t i = 0; i < places.size(); ++i) files[places[i]] = std::move(dumps[i].second);
 }
 
+// port.rank0.safetensors and its like, for port.safetensors.
+std::vector<WalkedFile> RankFilesFor(const std::string& path) {
+  const std::string name = BaseName(path);
+  const std::string_view extension = ExtensionOf(name);
+  const std::string glob =
+      GlobEscaped(name.substr(0, name.size() - extension.size())) + ".rank*[0-9]" + GlobEscaped(extension);
+  std::vector<WalkedFile> files;
+  const Status ignored = Directory(ParentPath(path)).List([&](std::string_view other, bool is_folder) {
+    if (!is_folder && MatchesGlob(glob, std::string(other))) files.push_back({std::string(other)});
+  });
+  return files;
+}
+
 Result<Survey> SurveyFiles(const std::string& root, const ReadOptions& options, const std::string& skipped) {
-  if (!PathExists(root)) return Fail("{}: there is no such file or folder", root);
   Survey survey{root};
-  if (!IsFolder(root)) {
+  std::vector<WalkedFile> walked;
+  if (IsFolder(root)) {
+    walked = FilesBelow(root, skipped, survey.warnings);
+  } else if (!PathExists(root)) {
+    walked = RankFilesFor(root);
+    if (walked.empty()) return tl::unexpected(Error{root + ": there is no such file or folder", true});
+    survey.root = ParentPath(root);
+    survey.left_out_of_stems = walked.front().relative.substr(0, walked.front().relative.rfind("rank"));
+  } else {
     ReadTableOfContents(root, options, survey.files.emplace_back());
     return survey;
   }
-  std::vector<WalkedFile> walked = FilesBelow(root, skipped, survey.warnings);
   tbb::parallel_sort(walked,
                      [](const WalkedFile& a, const WalkedFile& b) { return NaturallyBefore(a.relative, b.relative); });
   survey.files.reserve(walked.size());
@@ -157,7 +189,7 @@ void AssignStems(std::vector<Survey>& surveys) {
   for (Survey& survey : surveys) {
     std::unordered_set<std::string_view> seen(survey.files.size());
     for (SurveyedFile& file : survey.files) {
-      file.stem = StemOf(file);
+      file.stem = StemOf(file).substr(survey.left_out_of_stems.size());
       if (has_own_stem(file) && !seen.insert(file.stem).second) ambiguous.insert(file.stem);
     }
   }
@@ -186,6 +218,11 @@ void NameTensors(Survey& survey) {
 
 std::string Survey::PathOf(const SurveyedFile& file) const {
   return file.relative.empty() ? root : JoinPath(root, file.relative);
+}
+
+std::shared_ptr<const RecordedItem> Survey::ItemOf(const SurveyedTensor& tensor) const {
+  const RecorderFacts* facts = files[tensor.file].recorder.get();
+  return facts != nullptr ? facts->items[tensor.entry] : nullptr;
 }
 
 Result<std::vector<Survey>> SurveyRoots(std::span<const std::string> roots, const ReadOptions& options,

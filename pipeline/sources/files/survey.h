@@ -8,17 +8,26 @@
 #include <string>
 #include <vector>
 
+#include "formats/tensor_files/msprobe_calls.h"
 #include "formats/tensor_files/tensor_file.h"
 #include "pipeline/model/keys.h"
 
 namespace dumpdiff {
 
+// What the recorder says besides the tensors.
+struct RecorderFacts {
+  std::vector<std::shared_ptr<const RecordedItem>> items;  // by entry
+  TextByCall source_lines;
+  uint64_t ranks = 0;  // of the run, if it is known
+};
+
 struct SurveyedFile {
-  std::string relative;            // empty if the root is this file
-  std::string stem;                // what the names of its tensors begin with
-  std::string problem;             // why it cannot be read; it then stands for one tensor
-  std::vector<std::string> names;  // in the file; none if its format holds one unnamed tensor
-  std::string_view format;         // empty if it is no tensor file
+  std::string relative;                           // empty if the root is this file
+  std::string stem;                               // what the names of its tensors begin with
+  std::string problem;                            // why it cannot be read; it then stands for one tensor
+  std::vector<std::string> names;                 // in the file; none if its format holds one unnamed tensor
+  std::string_view format;                        // empty if it is no tensor file
+  std::shared_ptr<const RecorderFacts> recorder;  // only of msprobe's files and our own recordings
 
   bool HoldsOne() const { return names.size() <= 1; }
 };
@@ -35,8 +44,11 @@ struct Survey {
   std::vector<SurveyedTensor> tensors;  // in the order of recording where that is known, else by name
   std::vector<std::string> warnings;
   bool in_recording_order = false;
+  std::string left_out_of_stems;  // "port." of port.rank0.safetensors, where the root was given as port.safetensors
 
   std::string PathOf(const SurveyedFile& file) const;
+  // Null unless msprobe describes it.
+  std::shared_ptr<const RecordedItem> ItemOf(const SurveyedTensor& tensor) const;
 };
 
 // A survey of each root. They are made together, since a file on one side may settle what one on another side is. Fails

@@ -9,8 +9,7 @@ uint64_t TypicalTensorBytes(const Survey& survey) {
   return Directory().SizeOf(survey.PathOf(file)).value_or(0) / std::max<size_t>(file.names.size(), 1);
 }
 
-Result<SurveyedLoad> SurveyLoader::Load(size_t tensor) const {
-  const SurveyedTensor& place = survey_.tensors[tensor];
+Result<SurveyedLoad> SurveyLoader::Load(const SurveyedTensor& place) const {
   const SurveyedFile& file = survey_.files[place.file];
   if (!file.problem.empty()) return Fail("{}", file.problem);
   const auto open = [&] {
@@ -33,7 +32,9 @@ Result<SurveyedLoad> SurveyLoader::Load(size_t tensor) const {
   Result<Tensor> loaded = entry.load();
   if (!loaded) return Forward(loaded);
   const uint64_t bytes = file.HoldsOne() ? (*opened)->bytes : loaded->view.Span().size();
-  return SurveyedLoad{std::move(*loaded), entry.note, entry.lacks_shape, bytes};
+  std::optional<ElementType> precision = entry.recorded ? entry.recorded->type : std::nullopt;
+  if (precision && EpsilonOf(*precision) <= EpsilonOf(loaded->view.type)) precision.reset();
+  return SurveyedLoad{std::move(*loaded), entry.note, entry.lacks_shape, bytes, precision};
 }
 
 }  // namespace dumpdiff

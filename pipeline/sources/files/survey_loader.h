@@ -12,6 +12,7 @@ struct SurveyedLoad {
   std::string note;
   bool lacks_shape = false;
   uint64_t bytes = 0;
+  std::optional<ElementType> precision;  // where the file has it in a wider type
 };
 
 // A guess, from one file of a survey that has tensors.
@@ -25,7 +26,8 @@ class SurveyLoader {
       : survey_(std::move(survey)), options_(std::move(options)), loads_(survey_.files.size()) {}
 
   const Survey& Surveyed() const { return survey_; }
-  Result<SurveyedLoad> Load(size_t tensor) const;
+  Result<SurveyedLoad> Load(size_t tensor) const { return Load(survey_.tensors[tensor]); }
+  Result<SurveyedLoad> Load(const SurveyedTensor& place) const;
 
  private:
   Survey survey_;

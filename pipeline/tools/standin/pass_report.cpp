@@ -74,10 +74,11 @@ class PassReportSource : public Source {
     lines_[item.number].text = ScriptCsv(columns_, cells).substr(header_bytes_);
     if (row.verdict != Verdict::kFail) return;
     const Pair& pair = item.pairs.front();
-    const auto& [ruling, statistics] = *item.comparisons.front();
-    WriteDetailFile(path_, row.name,
-                    FindDetails(pair.golden->view, pair.tested->view, ruling.rule, statistics, detail_rows_),
-                    pair.tested->view.shape);
+    const Comparison& comparison = *item.comparisons.front();
+    WriteDetailFile(
+        path_, row.name,
+        FindDetails(pair.golden->view, pair.tested->view, comparison.ruling.rule, comparison.statistics, detail_rows_),
+        pair.tested->view.shape);
   }
 
   void Ordered(size_t number) override {

@@ -5,7 +5,8 @@ from ._check_pass import NodeDifference, PassReport, check_pass
 from ._compare import Comparison, WrongElement, compare
 from ._load import load
 from ._native import version as _version
-from ._verify import Verification, verify
+from ._record import record
+from ._verify import Verification, diff, verify
 
 __version__ = _version()
 __all__ = [
@@ -17,6 +18,8 @@ __all__ = [
     "assert_close",
     "check_pass",
     "compare",
+    "diff",
     "load",
+    "record",
     "verify",
 ]

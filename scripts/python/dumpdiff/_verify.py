@@ -62,6 +62,19 @@ def _read_rows(out: bytes) -> list[dict[str, Any]]:
     return rows
 
 
+def _run(command: str, arguments: dict[str, Any], usual_rule: str) -> Verification:
+    keywords = {name: os.fsencode(value) if isinstance(value, (str, os.PathLike)) else value
+                for name, value in arguments.items() if value is not None}
+    for name in keywords.keys() & {"only", "map"}:
+        keywords[name] = [arguments[name]] if isinstance(arguments[name], str) else list(arguments[name])
+    if arguments["rule"] == usual_rule or (arguments["rule"] == "allclose" and arguments["ulp"] is not None):
+        del keywords["rule"]  # so that `ulp` chooses its own
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch if arguments["out"] is None else arguments["out"])
+        _native.run(command, keywords | {"out": os.fsencode(folder)})
+        return Verification(json.loads((folder / "summary.json").read_bytes()), _read_rows(os.fsencode(folder)))
+
+
 def verify(run: str | os.PathLike[str] = "", *, out: str | os.PathLike[str] | None = None,
            dump_tensor_path: str | os.PathLike[str] = "", verify_path: str | os.PathLike[str] = "",
            profile: str | os.PathLike[str] = "", rule: str = "pypto", rtol: float | None = None,
@@ -70,12 +83,14 @@ def verify(run: str | os.PathLike[str] = "", *, out: str | os.PathLike[str] | No
            fail_on: Literal["any", "new"] = "any", strict: bool = False, min_coverage: float = 0.5,
            threads: int | None = None) -> Verification:
     """Does what `dumpdiff verify` does with the flags of the same names. The result files are kept only with `out`."""
-    keywords = {name: os.fsencode(value) if isinstance(value, (str, os.PathLike)) else value
-                for name, value in dict(locals()).items() if value is not None}
-    keywords["only"] = [only] if isinstance(only, str) else list(only)
-    if rule == "pypto" or (rule == "allclose" and ulp is not None):
-        del keywords["rule"]  # so that `ulp` chooses its own
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch if out is None else out)
-        _native.verify(keywords | {"out": os.fsencode(folder)})
-        return Verification(json.loads((folder / "summary.json").read_bytes()), _read_rows(os.fsencode(folder)))
+    return _run("verify", dict(locals()), "pypto")
+
+
+def diff(golden: str | os.PathLike[str], tested: str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None,
+         rule: str = "allclose", rtol: float | None = None, atol: float | None = None, ulp: float | None = None,
+         equal_nan: bool | None = None, rules: str | os.PathLike[str] = "", map: str | Sequence[str] = (),
+         benchmark: str | os.PathLike[str] | None = None, level: str | None = None, dtype: str | None = None,
+         shape: Sequence[int] | None = None, only: str | Sequence[str] = (), baseline: str | os.PathLike[str] = "",
+         fail_on: Literal["any", "new"] = "any", strict: bool = False, threads: int | None = None) -> Verification:
+    """Does what `dumpdiff diff` does with the flags of the same names. The result files are kept only with `out`."""
+    return _run("diff", dict(locals()) | {"shape": None if shape is None else ",".join(f"{n}" for n in shape)}, "allclose")

@@ -78,11 +78,11 @@ py::list LoadArrays(const std::string& path, const std::optional<std::string>& n
   return tensors;
 }
 
-void VerifyFolder(const Keywords& keywords) {
+void RunUnlocked(const std::string& command, const Keywords& keywords) {
   Status status;
   {
     const py::gil_scoped_release released;
-    status = VerifyRun(keywords);
+    status = RunCommand(command, keywords);
   }
   RaiseIfFailed(status);
 }
@@ -101,7 +101,7 @@ void DefineModule(py::module_& module) {
   module.def("type_names", ElementTypeNames);
   module.def("compare", CompareArrays);
   module.def("load", LoadArrays);
-  module.def("verify", VerifyFolder);
+  module.def("run", RunUnlocked);
   module.def("for_each_result_line", [](const std::string& out, const py::function& visit) {
     RaiseIfFailed(ForEachResultLine(out, [&](const std::vector<std::string>& cells) { visit(cells); }));
   });

@@ -1,10 +1,13 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include <deque>
 #include <filesystem>
 
+#include "formats/tensor_files/tensor_writer.h"
 #include "pipeline/job/run_job.h"
 #include "tests/support/test_run.h"
+#include "tests/support/values.h"
 
 namespace dumpdiff::testing {
 namespace {
@@ -71,6 +74,23 @@ TEST_F(Page, LeadsWithChangesAndKeepsNamesAsText) {
   Dumpdiff(dir_, {"sweep", "root", "--baseline", "before"});
   EXPECT_EQ(Evaluate("return [texts('h2'), all('img').length, texts('#runs td')[0].length].join(' ');"),
             fmt::format("Changes,Causes,Runs,Timeline,Rows 0 {}", name.size() + 9));
+}
+
+TEST_F(Page, ChartsTheErrorOfARecordingWithItsOriginMarked) {
+  const std::vector<double> values = NormalValues(256, 1);
+  for (const double fault : {1.0, 1.5}) {
+    std::deque<Tensor> tensors;
+    std::vector<NamedView> views;
+    for (const char* name : {"z.output.0", "y.output.0", "x.output.0", "w.output.0"}) {
+      const double factor = views.size() < 2 ? 1 : fault;
+      tensors.push_back(MakeTensor(ElementType::kFloat32, {256}, Mapped(values, [&](double x) { return factor * x; })));
+      views.push_back({name, tensors.back().view});
+    }
+    WriteSafetensors(dir_ / (fault == 1 ? "g" : "t"), views);
+  }
+  Dumpdiff(dir_, {"diff", "g", "t", "--rule", "growth"});
+  EXPECT_EQ(Evaluate("return [all('.curve circle').length, texts('.curve .named'), texts('.origin title')];"),
+            "4,x,x: 0.5");
 }
 
 // Rows with the longest and most escaped text.

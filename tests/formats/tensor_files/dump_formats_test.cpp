@@ -83,6 +83,17 @@ TEST(DecodedBytes, LargeDataReadsTheSameFromItsScratchFile) {
   EXPECT_EQ(LoadAt<uint32_t>(tensor.view.Element(tensor.view.Count() - 1)), 0x0102);
 }
 
+TEST(DecodedBytes, ALargeTransposedTensorIsCopiedTileByTile) {
+  std::vector<std::byte> bytes(size_t{1030} * 5 * 820 * 8);
+  for (size_t at = 0; at < bytes.size(); at += 8) StoreAt(&bytes[at], at);
+  Tensor tensor = Tensor::Owning(std::move(bytes), ElementType::kUint64, {820, 5, 1030});
+  tensor.view.strides = {1, 820, 4100};
+  ASSERT_TRUE(IsSlowInRowOrder(tensor.view));
+  const Tensor dense = QuickInRowOrder(tensor);
+  EXPECT_TRUE(dense.view.IsDense());
+  EXPECT_TRUE(DenseCopy(dense.view) == DenseCopy(tensor.view));
+}
+
 // Errors are told as "!".
 std::vector<std::string> ToldBytes(const std::string& name, std::string_view content) {
   const Result<TensorFile> file = OpenTensorBytes(name, AsBytes(content), {ElementType::kFloat32, Shape{2}});

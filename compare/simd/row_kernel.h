@@ -1,0 +1,41 @@
+// Sums over a piece of one row of a pair, and into the sums of its columns. g is the golden and d = t - g.
+#pragma once
+
+#include <cstddef>
+
+namespace dumpdiff {
+
+struct RowSums {
+  double g = 0;
+  double gg = 0;
+  double d = 0;
+  double dd = 0;
+  double dg = 0;
+
+  void Add(const RowSums& other) { *this = {g + other.g, gg + other.gg, d + other.d, dd + other.dd, dg + other.dg}; }
+};
+
+struct RowPiece {
+  const double* golden;
+  const double* tested;
+  size_t count;
+  double* column_gg;
+  double* column_dd;
+};
+
+// The scalar twin, for the elements from `first` on.
+inline RowSums SumRowScalar(const RowPiece& row, size_t first = 0) {
+  RowSums sums;
+  for (size_t i = first; i < row.count; ++i) {
+    const double g = row.golden[i];
+    const double d = row.tested[i] - g;
+    sums.Add({g, g * g, d, d * d, d * g});
+    row.column_gg[i] += g * g;
+    row.column_dd[i] += d * d;
+  }
+  return sums;
+}
+
+RowSums SumRow(const RowPiece& row);
+
+}  // namespace dumpdiff
