@@ -7,6 +7,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "compare/complex_modulus.h"
 #include "compare/scalar_kernel.h"
 #include "compare/simd/vector_kernel.h"
 #include "compare/value_walk.h"
@@ -122,6 +123,14 @@ Statistics MeasureBox(const TensorView& golden, const TensorView& tested, const 
 }  // namespace
 
 Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
+  if (test.by_modulus) {
+    ElementTest of_parts = test;
+    of_parts.by_modulus = false;
+    Statistics statistics = Measure(golden, tested, of_parts);
+    // A view that was cut or turned to try a hypothesis may no longer hold whole numbers.
+    if (!golden.shape.empty() && golden.shape.back() == 2) RecountByModulus(golden, tested, test, statistics);
+    return statistics;
+  }
   if (IsOneChunk(golden, tested)) return MeasureChunk(golden, tested, test);
   // The loop is isolated, so that a thread that waits for it does not open further pairs.
   return tbb::this_task_arena::isolate([&] { return MeasureBox(golden, tested, test, Box::Whole(golden.shape)); });

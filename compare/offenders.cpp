@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compare/complex_modulus.h"
 #include "compare/value_walk.h"
 
 namespace dumpdiff {
@@ -27,15 +28,29 @@ std::optional<Offender> OffenderAt(const ValueBlock& block, size_t index, const 
                   outcome.tolerance, block.first + static_cast<int64_t>(index)};
 }
 
+std::optional<Offender> ComplexOffenderAt(const TensorView& golden, const TensorView& tested, const ValueBlock& block,
+                                          size_t index, const Rule& rule, OffenceKind kind) {
+  const int64_t flat_index = block.first + static_cast<int64_t>(index);
+  const Complex g = ComplexAround(golden, flat_index);
+  const Complex t = ComplexAround(tested, flat_index);
+  if (rule.match.nans && IsNan(g) && IsNan(t)) return std::nullopt;
+  if (!std::isfinite(block.tested[index] - block.golden[index])) return OffenderAt(block, index, rule, kind);
+  const ElementOutcome outcome = TestComplex(rule.test, g, t);
+  if (kind == OffenceKind::kNonFinite || !outcome.over_tolerance) return std::nullopt;
+  return Offender{block.golden[index], block.tested[index], outcome.error, outcome.tolerance, flat_index};
+}
+
 // Calls `visit` for each offender until it returns false. It may raise `ignored_error`, to be spared those up to that.
 template <typename Visit>
 void ForEachOffender(const TensorView& golden, const TensorView& tested, const Rule& rule, const Statistics& statistics,
                      OffenceKind kind, const double& ignored_error, Visit visit) {
+  const bool by_modulus = rule.test.by_modulus && !golden.shape.empty() && golden.shape.back() == 2;
   WalkValues(golden, tested, statistics.offending_ranges, [&](const ValueBlock& block) {
     const bool rounded = block.stored.Has64BitIntegers();
     for (size_t i = 0; i < block.golden.size(); ++i) {
-      if (std::abs(block.tested[i] - block.golden[i]) <= ignored_error && !rounded) continue;
-      const std::optional<Offender> offender = OffenderAt(block, i, rule, kind);
+      if (std::abs(block.tested[i] - block.golden[i]) <= (by_modulus ? 0 : ignored_error) && !rounded) continue;
+      const std::optional<Offender> offender =
+          by_modulus ? ComplexOffenderAt(golden, tested, block, i, rule, kind) : OffenderAt(block, i, rule, kind);
       if (offender && !visit(*offender)) return false;
     }
     return true;

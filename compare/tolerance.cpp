@@ -1,6 +1,7 @@
 #include "compare/tolerance.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <vector>
 
@@ -46,7 +47,9 @@ double UlpDistance(ElementType type, double a, double b) {
 }
 
 ElementOutcome TestElement(const ElementTest& test, double golden, double tested, double difference) {
-  const auto narrow = [](double value) { return static_cast<float>(value); };
+  // Beyond float32's range both the error and the tolerance would be infinite, and every element would pass.
+  const bool fits_float32 = std::max({std::abs(golden), std::abs(tested), difference}) <= FLT_MAX;
+  const auto narrow = [=](double value) -> double { return fits_float32 ? static_cast<float>(value) : value; };
   ElementOutcome outcome{.error = difference, .tolerance = test.atol};
   double scaled_part = 0;
   switch (test.formula) {
@@ -60,12 +63,12 @@ ElementOutcome TestElement(const ElementTest& test, double golden, double tested
       break;
     case Formula::kTestedScaledFloat32:
       outcome.error = narrow(difference);
-      scaled_part = narrow(test.rtol) * std::abs(narrow(tested));
-      outcome.tolerance = narrow(test.atol) + narrow(scaled_part);
+      scaled_part = narrow(narrow(test.rtol) * std::abs(narrow(tested)));
+      outcome.tolerance = narrow(narrow(test.atol) + scaled_part);
       break;
     case Formula::kLargerOfBothFloat32:
       outcome.error = narrow(difference);
-      outcome.tolerance = std::max(narrow(test.atol), narrow(test.rtol) * std::abs(narrow(golden)));
+      outcome.tolerance = std::max(narrow(test.atol), narrow(narrow(test.rtol) * std::abs(narrow(golden))));
       break;
     case Formula::kUlp:
       if (std::isfinite(difference)) outcome.error = UlpDistance(test.ulp_type, golden, tested);

@@ -21,6 +21,7 @@ struct ElementTest {
   double hard_factor = 1;
   double hard_offset = 0;
   ElementType ulp_type = ElementType::kFloat32;
+  bool by_modulus = false;  // the last axis holds the parts of complex numbers, and g, t and d are moduli
 
   bool operator==(const ElementTest&) const = default;
 };

@@ -1,5 +1,6 @@
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(TBB REQUIRED)
 find_package(tl-expected REQUIRED)
@@ -16,4 +17,4 @@ dumpdiff_add_sources(dumpdiff_formats ${folders})
 dumpdiff_expose_folder(dumpdiff_formats formats)
 target_link_libraries(dumpdiff_formats
   PUBLIC fmt::fmt tl::expected
-  PRIVATE FastFloat::fast_float simdjson::simdjson TBB::tbb zstd::libzstd_shared)
+  PRIVATE FastFloat::fast_float nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb zstd::libzstd_shared)

@@ -17,6 +17,25 @@ const std::byte* TokenAt(const TensorView& bnsd, int64_t index, int64_t head, in
   return bnsd.data + (index * strides[0] + head * strides[1] + position * strides[2]) * BytesOf(bnsd.type);
 }
 
+// A paged tensor with the axes (block, head, slot, group of d, d in its group).
+TensorView PagesOf(TensorView paged, Layout layout) {
+  if (layout != Layout::kPagedNz) {
+    paged.shape.insert(paged.shape.begin() + 3, 1);
+    paged.strides.insert(paged.strides.begin() + 3, 0);
+  }
+  for (Shape* axes : {&paged.shape, &paged.strides}) {
+    if (layout == Layout::kPagedBbnd) std::swap((*axes)[1], (*axes)[2]);
+    if (layout == Layout::kPagedNz) std::swap((*axes)[2], (*axes)[3]);
+  }
+  return paged;
+}
+
+const std::byte* PagedElement(const TensorView& pages, int64_t block, int64_t head, int64_t slot, int64_t d) {
+  const int64_t group = pages.shape[4];
+  return TokenAt(pages, block, head, slot) +
+         (d / group * pages.strides[3] + d % group * pages.strides[4]) * BytesOf(pages.type);
+}
+
 }  // namespace
 
 std::string_view NameOf(Layout layout) { return kLayoutNames[static_cast<size_t>(layout)]; }
@@ -63,6 +82,15 @@ Result<TensorView> ViewAsBnsd(const TensorView& stored, Layout layout, std::opti
   return view;
 }
 
+Tensor InLayout(const TensorView& bnsd, Layout layout) {
+  TensorView turned = bnsd;
+  for (Shape* axes : {&turned.shape, &turned.strides}) {
+    if (layout != Layout::kBnsd) std::swap((*axes)[1], (*axes)[2]);
+    if (layout == Layout::kSbh) std::swap((*axes)[0], (*axes)[1]);
+  }
+  return Tensor::Owning(DenseCopy(turned), bnsd.type, StoredShape(layout, bnsd.shape));
+}
+
 void DecodeToken(const TensorView& bnsd, int64_t index, int64_t head, int64_t position, double* values) {
   const std::byte* token = TokenAt(bnsd, index, head, position);
   if (bnsd.strides[3] == 1) return DecodeVector(bnsd.type, token, bnsd.shape[3], values);
@@ -74,28 +102,57 @@ Tensor ToPaged(const TensorView& bnsd, const std::vector<Sequence>& sequences, L
   const int64_t heads = bnsd.shape[1];
   const int64_t size = bnsd.shape[3];
   const int64_t slots = pages.block_size;
-  const int64_t group = layout == Layout::kPagedNz ? NzGroup(bnsd.type) : 1;
+  const int64_t group = NzGroup(bnsd.type);
   Shape shape = {pages.blocks, heads, slots, size};
   if (layout == Layout::kPagedBbnd) shape = {pages.blocks, slots, heads, size};
-  if (layout == Layout::kPagedNz) shape = {pages.blocks, heads, slots / group, size, group};
+  if (layout == Layout::kPagedNz) shape = {pages.blocks, heads, size / group, slots, group};
   const size_t bytes = BytesOf(bnsd.type);
   std::vector<std::byte> elements(ElementCount(shape) * bytes);
+  const TensorView target = PagesOf(TensorView::Dense(elements.data(), bnsd.type, shape), layout);
   for (size_t batch = 0; batch < sequences.size(); ++batch) {
     const Sequence& sequence = sequences[batch];
     for (int64_t head = 0; head < heads; ++head) {
       for (int64_t position = 0; position < sequence.used; ++position) {
         const int64_t block = pages.table[batch][position / slots];
-        const int64_t slot = position % slots;
-        const int64_t first = layout == Layout::kPagedBbnd
-                                  ? ((block * slots + slot) * heads + head) * size
-                                  : ((block * heads + head) * slots + slot - slot % group) * size + slot % group;
         const std::byte* token = TokenAt(bnsd, sequence.index, head, sequence.start + position);
         for (int64_t d = 0; d < size; ++d)
-          std::memcpy(&elements[(first + d * group) * bytes], token + d * bytes, bytes);
+          std::memcpy(&elements[PagedElement(target, block, head, position % slots, d) - target.data],
+                      token + d * bytes, bytes);
       }
     }
   }
   return Tensor::Owning(std::move(elements), bnsd.type, std::move(shape));
+}
+
+Result<Tensor> FromPaged(const TensorView& paged, Layout layout, const std::vector<std::vector<int64_t>>& table,
+                         const std::vector<int64_t>& used) {
+  if (paged.shape.size() != (layout == Layout::kPagedNz ? 5 : 4) || paged.Count() == 0)
+    return Fail("the shape {} is not {}", ShapeText(paged.shape), NameOf(layout));
+  if (used.empty() || table.size() != used.size()) return Fail("block_table must have {} rows", used.size());
+  const TensorView pages = PagesOf(paged, layout);
+  const int64_t slots = pages.shape[2];
+  for (size_t batch = 0; batch < used.size(); ++batch) {
+    const int64_t needed = (used[batch] + slots - 1) / slots;
+    const auto exists = [&](int64_t block) { return block >= 0 && block < pages.shape[0]; };
+    if (used[batch] < 0 || needed > std::ssize(table[batch]) ||
+        !std::all_of(table[batch].begin(), table[batch].begin() + needed, exists))
+      return Fail("row {} of block_table must start with {} of the {} blocks", batch, needed, pages.shape[0]);
+  }
+  const Shape shape = {std::ssize(used), pages.shape[1], std::ranges::max(used), pages.shape[3] * pages.shape[4]};
+  if (CheckedElementCount(shape).value_or(INT64_MAX) > UINT32_MAX)
+    return Fail("the shape {} is too large", ShapeText(shape));
+  const size_t bytes = BytesOf(paged.type);
+  std::vector<std::byte> elements(ElementCount(shape) * bytes);
+  for (int64_t line = 0; line < shape[0] * shape[1]; ++line) {
+    const int64_t batch = line / shape[1];
+    for (int64_t position = 0; position < used[batch]; ++position) {
+      for (int64_t d = 0; d < shape[3]; ++d) {
+        std::memcpy(&elements[((line * shape[2] + position) * shape[3] + d) * bytes],
+                    PagedElement(pages, table[batch][position / slots], line % shape[1], position % slots, d), bytes);
+      }
+    }
+  }
+  return Tensor::Owning(std::move(elements), paged.type, shape);
 }
 
 }  // namespace dumpdiff

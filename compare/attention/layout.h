@@ -34,6 +34,9 @@ Shape LseShape(Layout layout, const Shape& bnsd);
 // The same elements with the axes (B, N, S, D), uncopied. BSH and SBH need the number of heads.
 Result<TensorView> ViewAsBnsd(const TensorView& stored, Layout layout, std::optional<int64_t> heads);
 
+// A dense copy of a BNSD tensor in an unpaged layout.
+Tensor InLayout(const TensorView& bnsd, Layout layout);
+
 // Decodes the D values of one token of a BNSD view.
 void DecodeToken(const TensorView& bnsd, int64_t index, int64_t head, int64_t position, double* values);
 
@@ -43,9 +46,13 @@ struct Pages {
   std::vector<std::vector<int64_t>> table;  // the blocks of each sequence; enough for its used tokens
 };
 
-// The used tokens of dense keys or values in a paged layout. Other slots are zero. PA_NZ needs a block size that is a
+// The used tokens of dense keys or values in a paged layout. Other slots are zero. PA_NZ needs a D that is a
 // multiple of NzGroup.
 Tensor ToPaged(const TensorView& bnsd, const std::vector<Sequence>& sequences, Layout layout, const Pages& pages);
+
+// Dense BNSD keys or values from a paged layout, with `used` tokens in each batch and zeros after them.
+Result<Tensor> FromPaged(const TensorView& paged, Layout layout, const std::vector<std::vector<int64_t>>& table,
+                         const std::vector<int64_t>& used);
 
 inline int64_t NzGroup(ElementType type) { return static_cast<int64_t>(32 / BytesOf(type)); }
 

@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "compare/simd/attention_kernel.h"
@@ -17,6 +18,13 @@ struct Band {
   int64_t first_row;
   size_t rows;
 };
+
+// Returns the new log-sum-exp.
+double AddSink(double sink, double lse, std::vector<double>& output) {
+  const double with_sink = std::max(lse, sink) + std::log1p(std::exp(-std::abs(lse - sink)));
+  for (double& value : output) value *= std::exp(lse - with_sink);
+  return with_sink;
+}
 
 class AttentionRun {
  public:
@@ -94,9 +102,10 @@ class AttentionRun {
     for (size_t row = 0; row < band.rows; ++row) {
       const int64_t head = HeadOf(band, row);
       const int64_t position = queries.start + QueryOf(band, row);
-      double lse = std::numeric_limits<float>::lowest();
+      double lse = problem_.sinks.empty() ? std::numeric_limits<float>::lowest() : problem_.sinks[head];
       if (const KeyRange visible = VisibleTo(band, row); visible.first <= visible.last) {
         lse = state.FinishRow(row, output.data());
+        if (!problem_.sinks.empty()) lse = AddSink(problem_.sinks[head], lse, output);
         const int64_t at = queries.index * out_strides_[0] + head * out_strides_[1] + position * out_strides_[2];
         std::memcpy(&out_[at * sizeof(double)], output.data(), output.size() * sizeof(double));
       }

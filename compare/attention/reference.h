@@ -25,6 +25,7 @@ struct AttentionProblem {
   std::vector<Sequence> keys;
   Window window;
   double scale = 1;
+  std::vector<double> sinks;  // none, or for each query head one more score in every softmax, which has no value
 };
 
 struct AttentionResult {

@@ -8,6 +8,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "compare/measure.h"
+#include "compare/offenders.h"
 #include "compare/symptoms/sampling.h"
 #include "compare/value_walk.h"
 
@@ -40,7 +42,6 @@ struct PicturedElement {
   double golden = 0;
   double tested = 0;
   double error = -1;  // infinite if only one side is finite
-  int64_t index = 0;
 };
 
 Box PartAround(const Shape& shape, int64_t focus) {
@@ -91,8 +92,7 @@ class PortraitPainter {
     PicturedElement* line = nullptr;
     for (size_t i = 0; i < block.golden.size(); ++i) {
       if (i == 0 || column == 0) line = &cells_[row * portrait_.rows / height_ * portrait_.columns];
-      const PicturedElement element{block.golden[i], block.tested[i], ErrorAt(block, i),
-                                    block.first + static_cast<int64_t>(i)};
+      const PicturedElement element{block.golden[i], block.tested[i], ErrorAt(block, i)};
       PicturedElement& cell = line[static_cast<int64_t>(static_cast<double>(column) * squeeze)];
       if (element.error > cell.error) cell = element;
       Count(element);
@@ -100,7 +100,7 @@ class PortraitPainter {
     }
   }
 
-  void Finish(const TensorView& golden, const TensorView& tested) {
+  void Finish() {
     std::erase_if(cells_, [](const PicturedElement& cell) { return cell.error < 0; });  // past a folded vector's end
     HeatMap values;
     HeatMap errors;
@@ -119,12 +119,6 @@ class PortraitPainter {
       portrait_.decades.assign(decades_.begin() + least, decades_.begin() + end);
       portrait_.decades[0] += std::reduce(decades_.begin(), decades_.begin() + least);
     }
-    for (const PicturedElement& element : worst_) {
-      Shape at = CoordinatesOf(element.index, portrait_.part.extent);
-      for (size_t axis = 0; axis < at.size(); ++axis) at[axis] += portrait_.part.offset[axis];
-      portrait_.worst.push_back({ShapeText(at), ElementText(golden, element.index), ElementText(tested, element.index),
-                                 fmt::format("{:.4g}", element.error)});
-    }
   }
 
  private:
@@ -137,21 +131,12 @@ class PortraitPainter {
     return std::isnan(error) ? HUGE_VAL : error;
   }
 
-  static std::string ElementText(const TensorView& view, int64_t index) {
-    const Wide value = DecodeExactly(view.type, view.Element(index));
-    return IsFloat(view.type) ? fmt::format("{:.8g}", static_cast<double>(value)) : fmt::format("{:.0f}", value);
-  }
-
   void Count(const PicturedElement& element) {
     if (element.error == 0) {
       ++portrait_.equal;
       return;
     }
     ++(std::isinf(element.error) ? portrait_.nonfinite : decades_[DecadeIndexOf(element.error)]);
-    if (worst_.size() == kWorstListed && element.error <= worst_.back().error) return;
-    const auto worse = [](const PicturedElement& a, const PicturedElement& b) { return a.error > b.error; };
-    worst_.insert(std::upper_bound(worst_.begin(), worst_.end(), element, worse), element);
-    worst_.resize(std::min(worst_.size(), kWorstListed));
   }
 
   Portrait& portrait_;
@@ -159,12 +144,27 @@ class PortraitPainter {
   int64_t height_;
   std::vector<PicturedElement> cells_;
   std::array<int64_t, kDecades> decades_{};
-  std::vector<PicturedElement> worst_;
 };
+
+std::string ElementText(Wide value, ElementType type) {
+  return IsFloat(type) ? fmt::format("{:.8g}", static_cast<double>(value)) : fmt::format("{:.0f}", value);
+}
+
+std::vector<WorstElement> WorstUnder(const Rule& rule, const TensorView& golden, const TensorView& tested) {
+  std::vector<WorstElement> worst;
+  for (const Offender& one : WorstOffenders(golden, tested, rule, Measure(golden, tested, rule.test), kWorstListed)) {
+    const auto error =
+        static_cast<double>(rule.test.formula == Formula::kUlp ? std::abs(one.tested - one.golden) : one.error);
+    worst.push_back({ShapeText(CoordinatesOf(one.flat_index, golden.shape)), ElementText(one.golden, golden.type),
+                     ElementText(one.tested, tested.type),
+                     fmt::format("{:.4g}", std::isnan(error) ? HUGE_VAL : error)});
+  }
+  return worst;
+}
 
 }  // namespace
 
-Portrait MakePortrait(const TensorView& golden, const TensorView& tested, int64_t focus) {
+Portrait MakePortrait(const TensorView& golden, const TensorView& tested, const Rule& rule, int64_t focus) {
   Portrait portrait{golden.shape};
   if (golden.Count() == 0) return portrait;
   portrait.part = PartAround(golden.shape, focus);
@@ -176,7 +176,9 @@ Portrait MakePortrait(const TensorView& golden, const TensorView& tested, int64_
     painter.Add(block);
     return true;
   });
-  painter.Finish(golden_part, tested_part);
+  painter.Finish();
+  portrait.worst = WorstUnder(rule, golden, tested);
+  if (portrait.worst.empty()) portrait.worst = WorstUnder({.match = {true, true}}, golden, tested);
   return portrait;
 }
 

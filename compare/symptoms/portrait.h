@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compare/rules/rule.h"
 #include "formats/core/tensor_view.h"
 
 namespace dumpdiff {
@@ -38,7 +39,8 @@ struct Portrait {
   std::vector<WorstElement> worst;
 };
 
-// The two views have one shape. Of a large tensor, the part around the flat index `focus` is pictured.
-Portrait MakePortrait(const TensorView& golden, const TensorView& tested, int64_t focus);
+// The two views have one shape. Of a large tensor, the part around the flat index `focus` is pictured. The worst
+// elements are the whole tensor's worst under `rule`, or its largest errors if that finds none wrong.
+Portrait MakePortrait(const TensorView& golden, const TensorView& tested, const Rule& rule, int64_t focus);
 
 }  // namespace dumpdiff

@@ -38,6 +38,7 @@ struct HarnessSide {
   std::array<int64_t, 4> over_red{};
   std::array<int64_t, 4> golden_in_class{};
   std::array<int64_t, 4> class_errors{};
+  std::array<int64_t, 4> unexcused{};  // class errors that the benchmark does not make in the same place
   double big_d_max = 0;
   double big_d_sum = 0;
   double r_max = 0;
@@ -46,13 +47,17 @@ struct HarnessSide {
   double d_squares = 0;
   double signed_sum = 0;
 
+  // `as_benchmark` says that the benchmark's value is of the same class.
   template <typename Real>
-  void Add(const HarnessThresholds& thresholds, Real golden, Real value) {
+  void Add(const HarnessThresholds& thresholds, Real golden, Real value, bool as_benchmark) {
     if (!std::isfinite(golden) || !std::isfinite(value)) {
       ++golden_in_class[ClassOf(golden)];
       if (ClassOf(golden) != ClassOf(value)) {
         ++class_errors[ClassOf(golden)];
         ++class_errors[ClassOf(value)];
+        // The 1 that stands in below would be a huge error of the benchmark, and allow as much everywhere.
+        if (as_benchmark) value = golden;
+        if (!as_benchmark) ++unexcused[ClassOf(std::isfinite(value) ? golden : value)];
       }
       if (!std::isfinite(golden)) golden = 1;
       if (!std::isfinite(value)) value = 1;
@@ -83,7 +88,8 @@ struct HarnessSide {
                            &HarnessSide::d_squares, &HarnessSide::signed_sum}) {
       this->*sum += other.*sum;
     }
-    for (const auto counts : {&HarnessSide::over_red, &HarnessSide::golden_in_class, &HarnessSide::class_errors}) {
+    for (const auto counts :
+         {&HarnessSide::over_red, &HarnessSide::golden_in_class, &HarnessSide::class_errors, &HarnessSide::unexcused}) {
       for (size_t i = 0; i < over_red.size(); ++i) (this->*counts)[i] += (other.*counts)[i];
     }
     big_d_max = std::max(big_d_max, other.big_d_max);
@@ -147,8 +153,10 @@ HarnessSides SumHarnessSides(const TensorView& golden, const TensorView& benchma
     return static_cast<Real>(widened ? RoundTo(precision, value) : value);
   };
   return SumTriples<HarnessSides>(golden, benchmark, tested, [&](HarnessSides& sides, double g, double b, double t) {
-    sides.tested.Add(thresholds, static_cast<Real>(g), as_computed(tested.type, t));
-    sides.benchmark.Add(thresholds, static_cast<Real>(g), as_computed(benchmark.type, b));
+    const Real of_tested = as_computed(tested.type, t);
+    const Real of_benchmark = as_computed(benchmark.type, b);
+    sides.tested.Add(thresholds, static_cast<Real>(g), of_tested, ClassOf(of_tested) == ClassOf(of_benchmark));
+    sides.benchmark.Add(thresholds, static_cast<Real>(g), of_benchmark, true);
   });
 }
 
@@ -166,12 +174,14 @@ std::vector<Finding> HarnessFindings(const HarnessSide& tested, const HarnessSid
     int64_t x = 0;
     int64_t y = 0;
     for (const NonFiniteClass one : classes) {
-      worse = worse || tested.class_errors[one] > benchmark.class_errors[one];
+      worse = worse || tested.unexcused[one] > 0;
       x += tested.class_errors[one];
       y += benchmark.class_errors[one];
     }
     if (x > 0)
-      findings.push_back({token, worse, fmt::format("{} differ from the golden, and {} in the benchmark", x, y)});
+      findings.push_back({token, worse,
+                          fmt::format("{} differ from the golden, and {} in the benchmark{}", x, y,
+                                      worse && x <= y ? ", in other places" : "")});
   };
   test_ratio("diff_big_ratio_max", tested.r_max, std::max(benchmark.r_max, floor), 10);
   test_ratio("diff_big_ratio_avg", tested.MeanR(), std::max(benchmark.MeanR(), floor), 2);

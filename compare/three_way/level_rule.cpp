@@ -101,7 +101,7 @@ ThreeWayResult ApplyLevelRule(const TensorView& golden, const TensorView& benchm
   const auto sides =
       SumTriples<LevelSides>(golden, benchmark, tested, [&](LevelSides& to, double g, double b, double t) {
         to.tested.Add(thresholds, g, t);
-        to.benchmark.Add(thresholds, g, b);
+        to.benchmark.Add(thresholds, g, std::isfinite(b) ? b : g);
         to.wrong_nonfinite += static_cast<int>(IsWrongNonFinite(g, b, t));
       });
   ThreeWayResult result{NameOf(level)};

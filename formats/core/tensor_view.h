@@ -60,10 +60,18 @@ class ReadWindow {
   Bytes window_;
 };
 
+// What the type of a tensor's elements does not tell.
+enum class Numbers : uint8_t {
+  kReal,
+  kComplex,  // the last axis holds the two parts
+  kDecimal,  // read from a text of no stated type, and kept as float64
+};
+
 // A view that keeps its storage alive.
 struct Tensor {
   TensorView view;
   std::shared_ptr<const Storage> storage;
+  Numbers numbers = Numbers::kReal;
 
   // Dense elements at `data`, which lies inside `storage`.
   static Tensor In(std::shared_ptr<const Storage> storage, const std::byte* data, ElementType type, Shape shape);

@@ -7,7 +7,9 @@
 #include <atomic>
 #include <csignal>
 #include <functional>
+#include <mutex>
 #include <stdexcept>
+#include <utility>
 
 namespace dumpdiff {
 namespace {
@@ -37,18 +39,27 @@ void OnBusError(int signal, siginfo_t* info, void* /*context*/) {
     if (mmap(begin + kept, size - kept, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
       return;
   }
-  sigaction(SIGBUS, &earlier_bus_action, nullptr);
+  // The earlier handler may pass the fault back to this one, which must then end the process.
+  const struct sigaction earlier = std::exchange(earlier_bus_action, {});
+  sigaction(SIGBUS, &earlier, nullptr);
   raise(signal);
 }
 
+// Python's faulthandler replaces the handler when it is enabled and again when it is disabled.
+void PutHandlerInFront() {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  struct sigaction action {};
+  if (sigaction(SIGBUS, nullptr, &action) == 0 && action.sa_sigaction == OnBusError) return;
+  guard_page_size = getpagesize();
+  action = {};
+  action.sa_sigaction = OnBusError;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGBUS, &action, &earlier_bus_action);
+}
+
 size_t ClaimGuardSlot() {
-  [[maybe_unused]] static const int kInstalled = [] {
-    guard_page_size = getpagesize();
-    struct sigaction action {};
-    action.sa_sigaction = OnBusError;
-    action.sa_flags = SA_SIGINFO;
-    return sigaction(SIGBUS, &action, &earlier_bus_action);
-  }();
+  PutHandlerInFront();
   for (size_t slot = 0; slot < guarded_ranges.size(); ++slot) {
     if (!guarded_ranges[slot].taken && !guarded_ranges[slot].taken.exchange(true)) return slot;
   }

@@ -29,7 +29,9 @@ Status ReadCoreTasks(simdjson::dom::element core, std::vector<ProfiledTask>& tas
     ProfiledTask profiled;
     for (const auto& [key, field] :
          {std::pair("taskId", &task), {"seqNo", &seq}, {"execStart", &profiled.start}, {"execEnd", &profiled.end}}) {
-      if (entry[key].get(*field) != simdjson::SUCCESS) return Fail("a task of core {} lacks an integer {}", block, key);
+      const simdjson::error_code error = entry[key].get(*field);
+      if (error == simdjson::NO_SUCH_FIELD && field == &seq) continue;  // PyPTO's own tools take that for 0
+      if (error != simdjson::SUCCESS) return Fail("a task of core {} lacks an integer {}", block, key);
     }
     profiled.core = static_cast<int32_t>(block);
     profiled.task = static_cast<uint32_t>(task) & kProfiledTaskBits;

@@ -4,13 +4,15 @@
 #include <map>
 
 #include "formats/tensor_files/cann_header.h"
-#include "formats/tensor_files/decoded_bytes.h"
+#include "formats/tensor_files/cann_layouts.h"
+#include "formats/tensor_files/saved_text.h"
+#include "formats/text/csv_reader.h"
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
 namespace {
 
-constexpr uint64_t kFractalNz = 29;
+constexpr uint64_t kMaxCannMappingBytes = 100'000'000;
 
 std::optional<StoredType> CannTypeOf(uint64_t code) {
   using enum ElementType;
@@ -46,43 +48,6 @@ std::optional<StoredType> CannTypeOf(uint64_t code) {
   return found == kTypes.end() ? std::nullopt : std::optional(found->second);
 }
 
-// The upper bits hold a sub-format.
-uint64_t MainFormatOf(const CannOperand& operand) { return operand.format & 0xFF; }
-
-bool CanUndoNz(const CannOperand& operand) {
-  return MainFormatOf(operand) == kFractalNz && operand.shape.size() >= 4 && !operand.original_shape.empty();
-}
-
-// (..., C1, R1, R0, C0) becomes (..., R1 * R0, C1 * C0), of which the original shape is the upper left corner.
-Result<Tensor> UndoFractalNz(Tensor stored, const CannOperand& operand) {
-  const std::span<const int64_t> block = std::span(operand.shape).last(4);
-  const Shape& logical = operand.original_shape;
-  const int64_t count = stored.view.Count();
-  const std::optional<int64_t> logical_count = CheckedElementCount(logical);
-  if (logical_count == 0) return Tensor::In(stored.storage, stored.view.data, stored.view.type, logical);
-  const auto misfit = [&] {
-    return Fail("its FRACTAL_NZ shape {} does not hold its original shape {}", ShapeText(operand.shape),
-                ShapeText(logical));
-  };
-  if (!logical_count || count == 0 || stored.view.shape != operand.shape) return misfit();
-  const int64_t rows = block[1] * block[2];
-  const int64_t columns = block[0] * block[3];
-  const int64_t batches = count / (rows * columns);
-  const int64_t logical_rows = logical.size() > 1 ? logical[logical.size() - 2] : 1;
-  if (logical_rows > rows || logical.back() > columns || *logical_count / logical_rows / logical.back() != batches) {
-    return misfit();
-  }
-  stored.view.shape = {batches, logical_rows, block[0], block[3]};
-  stored.view.strides = {rows * columns, block[3], rows * block[3], 1};
-  Result<Tensor> tensor = MadeDense(stored);
-  if (!tensor) return tensor;
-  Shape padded = logical;
-  padded.back() = columns;
-  tensor->view.shape = logical;
-  tensor->view.strides = RowMajorStrides(padded);
-  return tensor;
-}
-
 Result<Tensor> DecodeCannOperand(const Payload& data, uint64_t offset, const CannOperand& operand) {
   if (operand.size > data.bytes.size() - offset) {
     return Fail("truncated: its {} bytes at offset {} lie outside the file", operand.size, offset);
@@ -94,30 +59,68 @@ Result<Tensor> DecodeCannOperand(const Payload& data, uint64_t offset, const Can
   // A payload may be longer than its tensor.
   const Bytes bytes = data.bytes.subspan(offset, std::min(operand.size, *needed));
   Result<Tensor> tensor = DenseTensorIn({data.storage, bytes}, *type, operand.shape);
-  return tensor && CanUndoNz(operand) ? UndoFractalNz(std::move(*tensor), operand) : tensor;
+  return tensor ? InLogicalLayout(std::move(*tensor), operand) : tensor;
 }
 
 std::string CannNote(const CannOperand& operand) {
-  if (CanUndoNz(operand)) return "FRACTAL_NZ undone";
-  const uint64_t format = MainFormatOf(operand);
-  if (format == kFractalNz || (!operand.original_shape.empty() && operand.original_shape != operand.shape)) {
-    return fmt::format("CANN format {} read as stored, padding included", format);
-  }
+  if (std::string note = LayoutNote(operand); !note.empty()) return note;
   return CannTypeOf(operand.data_type).value_or(StoredType{}).Note();
+}
+
+// Removes ".<task type>.<context>.<thread>.<device>" from after the time stamp.
+std::optional<uint64_t> TakeThread(std::string_view& name) {
+  constexpr size_t kFewestStampDigits = 10;
+  std::array<std::string_view, 5> last;
+  std::string_view rest = name;
+  for (size_t i = last.size(); i-- > 0;) {
+    const std::string_view ending = ExtensionOf(rest);
+    last[i] = ending.substr(ending.empty() ? 0 : 1);
+    if (!ParseUnsigned(last[i]) && (i != 1 || last[i] != "FFTSPLUS")) return std::nullopt;
+    if (i > 0) rest.remove_suffix(ending.size());
+  }
+  if (last[0].size() < kFewestStampDigits || last[4].size() >= kFewestStampDigits) return std::nullopt;
+  name = rest;
+  return ParseUnsigned(last[3]);
 }
 
 }  // namespace
 
+std::string WithoutCannTime(std::string_view folder) {
+  constexpr size_t kTimeDigits = 14;
+  std::string kept;
+  while (!folder.empty()) {
+    const std::string_view word = TakeUntil('_', folder);
+    if (word.size() != kTimeDigits || !word.starts_with("20") || !ParseUnsigned(word)) kept.append(word) += '_';
+  }
+  return kept.substr(0, std::max<size_t>(kept.size(), 1) - 1);
+}
+
+Result<std::map<std::string, std::string>> ParseCannMapping(Bytes text) {
+  if (text.size() > kMaxCannMappingBytes) return Fail("it is past the limit of {} bytes", kMaxCannMappingBytes);
+  std::map<std::string, std::string> names;
+  std::string converted;
+  std::vector<std::string_view> cells;
+  for (std::string_view rest = PlainText(AsText(text), converted); !rest.empty();) {
+    const std::string_view line = Trim(TakeUntil('\n', rest));
+    const size_t delimiter = line.find_first_of(kCsvDelimiters);
+    if (delimiter == std::string_view::npos || !SplitCsvLine(line, line[delimiter], cells) || cells.size() < 2)
+      continue;
+    if (ParseCannDumpName(Trim(cells[1]))) names.emplace(Trim(cells[0]), Trim(cells[1]));
+  }
+  return names;
+}
+
 std::optional<CannDumpName> ParseCannDumpName(std::string_view name) {
+  const std::optional<uint64_t> thread = TakeThread(name);
   uint64_t largest = 0;
   int numbers = 0;
-  for (; std::count(name.begin(), name.end(), '.') > 1; ++numbers) {
+  for (; name.find('.') != name.rfind('.'); ++numbers) {
     const std::optional<uint64_t> number = ParseUnsigned(ExtensionOf(name).substr(ExtensionOf(name).empty() ? 0 : 1));
     if (!number) break;
     largest = std::max(largest, *number);
     name.remove_suffix(ExtensionOf(name).size());
   }
-  return numbers >= 2 ? std::optional(CannDumpName{name, largest}) : std::nullopt;
+  return numbers >= 2 ? std::optional(CannDumpName{name, largest, thread}) : std::nullopt;
 }
 
 bool LooksLikeCannDump(const FileStart& start) {

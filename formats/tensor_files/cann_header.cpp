@@ -64,6 +64,13 @@ bool ParseProtoOperand(Bytes message, uint64_t size_field, CannOperand& operand)
     if (field.number == 1) operand.data_type = field.value;
     if (field.number == 2) operand.format = field.value;
     if (field.number == size_field) operand.size = field.value;
+    if (field.number == 4 && size_field == 6 && field.bytes && !field.bytes->empty()) {
+      operand.original_format = 0;
+      return VisitFields(*field.bytes, [&](const ProtoField& inner) {
+        if (inner.number == 4) operand.original_format = inner.value;
+        return true;
+      });
+    }
     if (!field.bytes || (field.number != 3 && field.number != size_field + 1)) return true;
     return ParseProtoShape(*field.bytes, field.number == 3 ? operand.shape : operand.original_shape);
   });
@@ -113,6 +120,8 @@ std::vector<CannOperand> CannOperands(JsonValue json) {
     if (operands.size() > kMaxTensorsInFile) break;
     operands.push_back({CannNumber(item["data_type"]), CannNumber(item["format"]), CannNumber(item["size"]),
                         CannShape(item["shape"]), CannShape(item["original_shape"])});
+    if (JsonValue format = item["original_op"]["format"]; format.error() == simdjson::SUCCESS)
+      operands.back().original_format = CannNumber(format);
   }
   return operands;
 }

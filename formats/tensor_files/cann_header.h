@@ -1,11 +1,13 @@
 // The header of a CANN operator dump: the protobuf message DumpData, or JSON with the same field names.
 //
 //   DumpData   1 version, 2 dump_time, 3 output*, 4 input*, 6 op_name
-//   output     1 data_type, 2 format, 3 shape, 6 size, 7 original_shape
+//   output     1 data_type, 2 format, 3 shape, 4 original_op, 6 size, 7 original_shape
 //   input      1 data_type, 2 format, 3 shape, 5 size, 6 original_shape
+//   original_op  4 format
 //   shape      1 dim*, packed or not
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,7 @@ struct CannOperand {
   uint64_t size = 0;
   Shape shape;
   Shape original_shape;
+  std::optional<uint64_t> original_format;
 };
 
 struct CannHeader {

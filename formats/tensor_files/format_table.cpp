@@ -1,10 +1,12 @@
 #include "formats/tensor_files/format_table.h"
 
 #include "formats/tensor_files/cann_dump.h"
+#include "formats/tensor_files/distributed_checkpoint.h"
 #include "formats/tensor_files/msprobe_dump.h"
 #include "formats/tensor_files/npy_reader.h"
 #include "formats/tensor_files/raw_tensor.h"
 #include "formats/tensor_files/safetensors.h"
+#include "formats/tensor_files/shard_index.h"
 #include "formats/tensor_files/tdump_tensor.h"
 #include "formats/tensor_files/text_tensor.h"
 #include "formats/tensor_files/torch_file.h"
@@ -20,6 +22,8 @@ constexpr std::array kTensorFormats = {
     TensorFormat{"npy", ReadNpy, LooksLikeNpy, {".npy"}, true},
     TensorFormat{"zip", ReadZipTensors, LooksLikeZip, {".npz"}},
     TensorFormat{"torch", ReadLegacyTorch, LooksLikeLegacyTorch, {".pt", ".pth", ".ckpt"}},
+    TensorFormat{"checkpoint", ReadDistributedCheckpoint, LooksLikeDistributedCheckpoint},
+    TensorFormat{"shards", ReadShardIndex, LooksLikeShardIndex},
     TensorFormat{"cann", ReadCannDump, LooksLikeCannDump},
     TensorFormat{"safetensors", ReadSafetensors, LooksLikeSafetensors, {".safetensors"}},
     TensorFormat{"msprobe", ReadMsprobeDump, LooksLikeMsprobeDump},
@@ -55,6 +59,7 @@ const TensorFormat* FormatNamed(std::string_view name) {
 }
 
 std::string_view WithoutTensorExtension(std::string_view name) {
+  if (name.ends_with(kShardIndexEnding)) name.remove_suffix(kShardIndexEnding.size());
   if (FormatByExtension(name) != nullptr || HasTextExtension(name)) name.remove_suffix(ExtensionOf(name).size());
   return name;
 }

@@ -30,12 +30,9 @@ constexpr std::array<NpyType, 14> kNpyTypes = {{
     {"c16", {ElementType::kFloat64, Packing::kComplex}},
 }};
 
-struct NpyHeader {
+struct NpyHeader : NpyArray {
   int version = 0;
   size_t data_offset = 0;
-  std::string descr;
-  bool fortran_order = false;
-  Shape shape;
   StoredType type;
   std::string note;
 };
@@ -119,14 +116,14 @@ Status ResolveNpyType(std::optional<ElementType> dtype, NpyHeader& header) {
   }
   if (code == "V1") return Fail("V1 does not say which one-byte type it holds; name it with --dtype");
   if (code.starts_with('O')) return Fail("it is an object array, whose data is a pickle and is not read");
-  if (code.find_first_of("SUa") == 0) return Fail("it holds strings ('{}'), not numbers", header.descr);
+  if (header.HoldsLabels()) return Fail("it holds strings or dates ('{}'), not numbers", header.descr);
   return Fail("unsupported dtype '{}'", header.descr);
 }
 
-Result<NpyHeader> ParseNpyHeader(Bytes file, std::optional<ElementType> dtype) {
+Result<NpyHeader> ParseUntypedNpyHeader(Bytes file) {
   if (!AsText(file).starts_with(kNpyMagic)) return Fail("not an .npy file: it lacks NumPy's magic number");
   if (file.size() < 12) return Fail("truncated: it ends inside its header");
-  NpyHeader header{.version = static_cast<int>(file[6])};
+  NpyHeader header{{}, static_cast<int>(file[6])};
   if (header.version < 1 || header.version > 3) return Fail("unknown .npy version {}", header.version);
   const size_t start = header.version == 1 ? 10 : 12;
   const size_t length = header.version == 1 ? LoadAt<uint16_t>(&file[8]) : LoadAt<uint32_t>(&file[8]);
@@ -134,7 +131,12 @@ Result<NpyHeader> ParseNpyHeader(Bytes file, std::optional<ElementType> dtype) {
   if (length > kMaxNpyHeaderBytes) return Fail("its header is past the limit of {} bytes", kMaxNpyHeaderBytes);
   header.data_offset = start + length;
   if (Status parsed = ParseNpyDictionary(AsText(file.subspan(start, length)), header); !parsed) return Forward(parsed);
-  if (Status resolved = ResolveNpyType(dtype, header); !resolved) return Forward(resolved);
+  return header;
+}
+
+Result<NpyHeader> ParseNpyHeader(Bytes file, std::optional<ElementType> dtype) {
+  Result<NpyHeader> header = ParseUntypedNpyHeader(file);
+  if (Status resolved = header ? ResolveNpyType(dtype, *header) : Status(); !resolved) return Forward(resolved);
   return header;
 }
 
@@ -150,14 +152,29 @@ void MakeColumnMajor(const NpyHeader& header, TensorView& view) {
 
 bool LooksLikeNpy(const FileStart& start) { return start.text.starts_with(kNpyMagic); }
 
-Result<Tensor> DecodeNpy(const Payload& file, std::optional<ElementType> dtype) {
-  const Result<NpyHeader> header = ParseNpyHeader(file.bytes, dtype);
-  if (!header) return Forward(header);
-  Result<Tensor> tensor =
-      DenseTensorIn({file.storage, file.bytes.subspan(header->data_offset)}, header->type, header->shape);
+bool NpyArray::HoldsLabels() const {
+  const size_t kind = descr.find_first_not_of("<>|=");
+  return kind != std::string::npos && descr.find_first_of("SUaMm") == kind;
+}
+
+bool HoldsNpyLabels(Bytes start) {
+  const Result<NpyHeader> header = ParseUntypedNpyHeader(start);
+  return header && header->HoldsLabels();
+}
+
+Result<Tensor> DecodeNpyArray(const NpyArray& array, const Payload& data, std::optional<ElementType> dtype) {
+  NpyHeader header{array};
+  if (Status resolved = ResolveNpyType(dtype, header); !resolved) return Forward(resolved);
+  Result<Tensor> tensor = DenseTensorIn(data, header.type, header.shape);
   if (!tensor) return tensor;
-  if (header->fortran_order && tensor->view.Count() > 0) MakeColumnMajor(*header, tensor->view);
-  return header->descr.starts_with('>') ? FromBigEndian(std::move(*tensor)) : tensor;
+  if (header.fortran_order && tensor->view.Count() > 0) MakeColumnMajor(header, tensor->view);
+  return header.descr.starts_with('>') ? FromBigEndian(std::move(*tensor)) : tensor;
+}
+
+Result<Tensor> DecodeNpy(const Payload& file, std::optional<ElementType> dtype) {
+  const Result<NpyHeader> header = ParseUntypedNpyHeader(file.bytes);
+  if (!header) return Forward(header);
+  return DecodeNpyArray(*header, {file.storage, file.bytes.subspan(header->data_offset)}, dtype);
 }
 
 std::string NpyNote(Bytes start, std::optional<ElementType> dtype) {

@@ -17,6 +17,20 @@ Result<TensorFile> ReadNpy(const ReaderInput& input);
 Result<Tensor> DecodeNpy(const Payload& file, std::optional<ElementType> dtype);
 std::string NpyNote(Bytes start, std::optional<ElementType> dtype);
 
+// Whether the file that starts so holds strings or dates.
+bool HoldsNpyLabels(Bytes start);
+
+// What NumPy records of an array, in a header or in a pickle.
+struct NpyArray {
+  std::string descr;
+  bool fortran_order = false;
+  Shape shape;
+
+  bool HoldsLabels() const;
+};
+
+Result<Tensor> DecodeNpyArray(const NpyArray& array, const Payload& data, std::optional<ElementType> dtype);
+
 // "f4"; empty for a type that NumPy lacks.
 std::string_view NpyCodeOf(ElementType type);
 

@@ -139,6 +139,8 @@ class ChunkParser {
     const auto narrow = static_cast<float>(value);
     if (type_ == ElementType::kFloat32 && std::isfinite(narrow)) {
       StoreAt(to, narrow);
+    } else if (type_ == ElementType::kFloat64 && std::isfinite(value)) {
+      StoreAt(to, value);
     } else if (!StoreChecked({digits, after}, value, to)) {
       return Refused(at, fmt::format("{} does not fit {} (--dtype names the type)", WordAt(at, end), NameOf(type_)));
     }
@@ -232,6 +234,19 @@ Result<NumberLines> ParseNumberLines(std::string_view text, std::string_view bod
   std::byte* data = (*values)->Data();
   ForEachChunk(chunks.size(), [&](size_t i) { chunks[i].MoveValuesTo(data + firsts[i] * BytesOf(type)); });
   return NumberLines{Tensor::In(*values, data, type, {layout.count}), layout};
+}
+
+bool AreWholeNumbers(std::string_view body, const Storage& storage) {
+  bool in_comment = false;
+  for (size_t first = 0; first < body.size(); first += kTextChunkBytes) {
+    const std::string_view chunk = body.substr(first, kTextChunkBytes);
+    for (const char c : chunk) {
+      in_comment = c == '#' || (in_comment && c != '\n');
+      if (!in_comment && (c == '.' || c >= 'A')) return false;
+    }
+    storage.DoneReading(AsBytes(chunk));
+  }
+  return true;
 }
 
 int64_t LineNumberAt(std::string_view text, const char* place) { return 1 + std::count(text.data(), place, '\n'); }

@@ -29,6 +29,9 @@ struct NumberLines {
 Result<NumberLines> ParseNumberLines(std::string_view text, std::string_view body, ElementType type,
                                      const Storage& storage);
 
+// Whether every value is written without a point or an exponent.
+bool AreWholeNumbers(std::string_view body, const Storage& storage);
+
 // From 1.
 int64_t LineNumberAt(std::string_view text, const char* place);
 

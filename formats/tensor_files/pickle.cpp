@@ -1,11 +1,14 @@
 #include "formats/tensor_files/pickle.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 #include <utility>
 
 namespace dumpdiff {
 namespace {
+
+constexpr size_t kMostKeywordItems = 64;
 
 // The opcodes, under Python's names.
 enum class PickleOp : uint8_t {
@@ -47,7 +50,10 @@ enum class PickleOp : uint8_t {
   kNewTrue = 0x88,
   kNewFalse = 0x89,
   kLong1 = 0x8A,
+  kLong4 = 0x8B,
   kShortBinUnicode = 0x8C,
+  kBinUnicode8 = 0x8D,
+  kBinBytes8 = 0x8E,
   kEmptySet = 0x8F,
   kAddItems = 0x90,
   kFrozenSet = 0x91,
@@ -107,7 +113,7 @@ class PickleMachine {
 
   void PushSigned(size_t size) {
     if (size > 8) {
-      Push(Kind::kOther).text = Text(size);
+      Push(Kind::kLongInteger).text = Text(size);
       return;
     }
     const size_t unused = (64 - 8 * size) % 64;
@@ -117,7 +123,7 @@ class PickleMachine {
   PickleNode* Top() {
     if (stack_.empty()) {
       Complain("its pickle is damaged: it takes from an empty stack");
-      Push(Kind::kOther);
+      Push(Kind::kNone);
     }
     return stack_.back();
   }
@@ -149,9 +155,25 @@ class PickleMachine {
     return true;
   }
 
-  bool Extend(const std::vector<const PickleNode*>& items) {
-    std::vector<const PickleNode*>& all = Top()->items;
-    all.insert(all.end(), items.begin(), items.end());
+  bool Extend(const std::vector<const PickleNode*>& items, bool keyed) {
+    PickleNode& target = *Top();
+    if (target.kind != Kind::kSequence && target.kind != Kind::kDictionary && !target.IsCall())
+      Complain("its pickle is damaged: it puts items into a plain value");
+    if (keyed ? target.kind == Kind::kSequence || items.size() % 2 != 0 : target.kind == Kind::kDictionary)
+      Complain("its pickle is damaged: items do not fit their container");
+    for (const PickleNode* item : items) {
+      if (target.IsCall() && !keyed) {
+        target.items.push_back(
+            &nodes_.emplace_back(PickleNode{.kind = Kind::kInteger, .integer = std::ssize(target.Added()) / 2}));
+      }
+      target.items.push_back(item);
+    }
+    return true;
+  }
+
+  bool Build() {
+    const PickleNode* state = Pop();
+    if (std::exchange(Top()->state, state) != nullptr) Complain("its pickle is damaged: an object has two states");
     return true;
   }
 
@@ -169,8 +191,9 @@ class PickleMachine {
   bool PushValue(PickleOp op) {
     switch (op) {
       case PickleOp::kNone:
+        return PushWith(Kind::kNone, {});
       case PickleOp::kBinFloat:
-        Push(Kind::kOther).text = Text(op == PickleOp::kNone ? 0 : 8);
+        Push(Kind::kFloat).number = std::bit_cast<double>(__builtin_bswap64(Unsigned(8)));
         return true;
       case PickleOp::kNewTrue:
       case PickleOp::kNewFalse:
@@ -184,6 +207,10 @@ class PickleMachine {
       case PickleOp::kLong1:
         PushSigned(op == PickleOp::kBinInt ? 4 : Unsigned(1));
         return true;
+      case PickleOp::kLong4:
+        return PushText(Kind::kLongInteger, 4);
+      case PickleOp::kBinUnicode8:
+        return PushText(Kind::kText, 8);
       case PickleOp::kShortBinString:
       case PickleOp::kShortBinUnicode:
         return PushText(Kind::kText, 1);
@@ -191,15 +218,17 @@ class PickleMachine {
       case PickleOp::kBinUnicode:
         return PushText(Kind::kText, 4);
       case PickleOp::kShortBinBytes:
-        return PushText(Kind::kOther, 1);
+        return PushText(Kind::kBytes, 1);
       case PickleOp::kBinBytes:
-        return PushText(Kind::kOther, 4);
+        return PushText(Kind::kBytes, 4);
+      case PickleOp::kBinBytes8:
       case PickleOp::kByteArray8:
-        return PushText(Kind::kOther, 8);
+        return PushText(Kind::kBytes, 8);
       case PickleOp::kEmptyTuple:
       case PickleOp::kEmptyList:
-      case PickleOp::kEmptySet:
         return PushWith(Kind::kSequence, {});
+      case PickleOp::kEmptySet:
+        return Push(Kind::kSequence).is_set = true;
       case PickleOp::kEmptyDict:
         return PushWith(Kind::kDictionary, {});
       case PickleOp::kGlobal: {
@@ -215,22 +244,29 @@ class PickleMachine {
     switch (op) {
       case PickleOp::kTuple:
       case PickleOp::kFrozenSet:
-        return PushWith(Kind::kSequence, PopToMark());
+        PushWith(Kind::kSequence, PopToMark());
+        Top()->is_set = op == PickleOp::kFrozenSet;
+        return true;
       case PickleOp::kTuple1:
       case PickleOp::kTuple2:
       case PickleOp::kTuple3:
         return PushWith(Kind::kSequence, PopMany(static_cast<size_t>(op) - static_cast<size_t>(PickleOp::kTuple1) + 1));
       case PickleOp::kAppend:
-        return Extend(PopMany(1));
+        return Extend(PopMany(1), false);
       case PickleOp::kSetItem:
-        return Extend(PopMany(2));
+        return Extend(PopMany(2), true);
       case PickleOp::kAppends:
       case PickleOp::kSetItems:
       case PickleOp::kAddItems:
-        return Extend(PopToMark());
-      case PickleOp::kNewObjEx:
-        Pop();
-        [[fallthrough]];
+        return Extend(PopToMark(), op == PickleOp::kSetItems);
+      case PickleOp::kBuild:
+        return Build();
+      case PickleOp::kNewObjEx: {
+        const PickleNode* keywords = Pop();
+        // Keywords that are shared by many calls would be copied into each.
+        if (keywords->items.size() > kMostKeywordItems) Complain("its pickle has a call with too many keywords");
+        return PushWith(Kind::kCall, PopMany(2)) && Extend(keywords->items, true);
+      }
       case PickleOp::kReduce:
       case PickleOp::kNewObj:
         return PushWith(Kind::kCall, PopMany(2));
@@ -255,7 +291,6 @@ class PickleMachine {
         marks_.push_back(stack_.size());
         return true;
       case PickleOp::kPop:
-      case PickleOp::kBuild:  // an object's state is dropped
         Pop();
         return true;
       case PickleOp::kPopMark:
@@ -289,6 +324,28 @@ class PickleMachine {
 };
 
 }  // namespace
+
+std::vector<const PickleNode*> PickleNode::Attributes() const {
+  if (state == nullptr) return {};
+  if (state->kind == Kind::kDictionary) return {state};
+  const auto may_be_attributes = [](const PickleNode* part) {
+    return part->kind == Kind::kDictionary || part->kind == Kind::kNone;
+  };
+  const bool has_slots = state->kind == Kind::kSequence && state->items.size() == 2 &&
+                         std::ranges::all_of(state->items, may_be_attributes);
+  return has_slots ? state->items : std::vector<const PickleNode*>();
+}
+
+const PickleNode& PickleNode::operator[](std::string_view key) const {
+  constexpr size_t kMostItemsSearched = 512;
+  static const PickleNode kAbsent;
+  for (const PickleNode* table : kind == Kind::kDictionary ? std::vector{this} : Attributes()) {
+    for (size_t at = 0; at + 1 < std::min(table->items.size(), kMostItemsSearched); at += 2) {
+      if (table->items[at]->kind == Kind::kText && table->items[at]->text == key) return *table->items[at + 1];
+    }
+  }
+  return kAbsent;
+}
 
 Result<Pickle> Pickle::Take(Bytes& bytes) {
   Pickle pickle;

@@ -78,7 +78,9 @@ Result<Tensor> DenseTensorIn(const Payload& payload, StoredType type, Shape shap
     return UnpackNibbles(payload, type, std::move(shape));
   }
   if (type.packing == Packing::kComplex) shape.push_back(2);
-  return Tensor::In(payload.storage, payload.bytes.data(), type.element, std::move(shape));
+  Tensor tensor = Tensor::In(payload.storage, payload.bytes.data(), type.element, std::move(shape));
+  if (type.packing == Packing::kComplex) tensor.numbers = Numbers::kComplex;
+  return tensor;
 }
 
 Result<Tensor> FromBigEndian(Tensor tensor) {

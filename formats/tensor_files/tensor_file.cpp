@@ -1,10 +1,14 @@
 #include "formats/tensor_files/tensor_file.h"
 
+#include <algorithm>
 #include <unordered_map>
 
+#include "formats/tensor_files/distributed_checkpoint.h"
 #include "formats/tensor_files/format_table.h"
 #include "formats/tensor_files/msprobe_dump.h"
+#include "formats/tensor_files/shard_index.h"
 #include "formats/tensor_files/text_tensor.h"
+#include "formats/tensor_files/torch_objects.h"
 
 namespace dumpdiff {
 namespace {
@@ -52,7 +56,12 @@ Result<TensorFile> ReadContents(const std::shared_ptr<const ReaderInput>& input)
   Result<TensorFile> file = ReadByFormat(*input);
   if (Status intact = input->file->CheckIntact(); !intact) return Forward(intact);
   if (!file) return Forward(input->path, file);
-  if (file->tensors.empty()) return Fail("{}: it holds no tensors", input->path);
+  if (file->tensors.empty()) {
+    const auto objects =
+        std::ranges::find(file->header, kPickledObjectsKey, [](const auto& fact) { return fact.first; });
+    return Fail("{}: it holds no tensors{}", input->path,
+                objects == file->header.end() ? "" : ", only objects that are never run: " + objects->second);
+  }
   if (file->tensors.size() > 1) NumberRepeatedNames(file->tensors);
   file->bytes = input->Content().size();
   for (TensorEntry& entry : file->tensors) GuardLoading(input, entry);
@@ -64,9 +73,12 @@ Result<TensorFile> ReadContents(const std::shared_ptr<const ReaderInput>& input)
 Result<TensorFile> OpenTensorFile(const std::string& path, const ReadOptions& options) {
   Result<std::shared_ptr<const InputFile>> opened = InputFile::Open(path, options.io);
   if (opened) return ReadContents(std::make_shared<const ReaderInput>(ReaderInput{path, std::move(*opened), options}));
-  const std::string index = JoinPath(path, kMsprobeIndexName);
-  const bool is_msprobe_folder = !path.empty() && WithoutTensorExtension(path) == path && PathExists(index);
-  return is_msprobe_folder && !IsFolder(index) ? OpenTensorFile(index, options) : Forward(opened);
+  if (path.empty()) return Forward(opened);
+  std::vector<std::string> indexes = {path + std::string(kShardIndexEnding)};
+  if (WithoutTensorExtension(path) == path)
+    indexes = {JoinPath(path, kMsprobeIndexName), JoinPath(path, kCheckpointIndexName)};
+  const auto index = std::ranges::find_if(indexes, [](const auto& one) { return PathExists(one) && !IsFolder(one); });
+  return index != indexes.end() ? OpenTensorFile(*index, options) : Forward(opened);
 }
 
 Result<TensorFile> OpenTensorBytes(const std::string& path, Bytes content, const ReadOptions& options) {

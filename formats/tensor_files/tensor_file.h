@@ -19,6 +19,8 @@ struct ReadOptions {
   std::optional<Shape> shape;
   IoPolicy io;
   bool lists_unsaved = false;  // whether what msprobe only describes gets entries too, which cannot be loaded
+  bool keeps_digits = false;   // else a text that loses no digit as float32 is read as that
+  bool lists_values = false;   // whether the numbers and words in a torch.save dictionary are in the header, as JSON
 };
 
 struct TensorEntry {
@@ -35,10 +37,12 @@ struct TensorFile {
   std::vector<std::pair<std::string, std::string>> header;  // further facts that the file records
   std::string_view format;                                  // static text
   uint64_t bytes = 0;
+  std::vector<std::string> parts;  // of an index: the files beside it that it answers for
 };
 
 // Reads the table of contents only. A damaged tensor in a sound file fails when it is loaded. No two tensors have the
-// same name: a repeated one gets "~2". A folder stands for the msprobe dump.json in it.
+// same name: a repeated one gets "~2". A folder stands for the msprobe dump or
+// distributed checkpoint in it, and a file that was saved in shards for their index.
 Result<TensorFile> OpenTensorFile(const std::string& path, const ReadOptions& options = {});
 
 // The same for the content of a file called `path` that is already in memory. The bytes are copied.

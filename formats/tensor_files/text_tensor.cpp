@@ -1,7 +1,12 @@
 #include "formats/tensor_files/text_tensor.h"
 
 #include <algorithm>
+#include <array>
+#include <cfloat>
+#include <charconv>
+#include <cmath>
 
+#include "formats/core/element_codec.h"
 #include "formats/tensor_files/number_lines.h"
 #include "formats/tensor_files/saved_text.h"
 #include "formats/text/strings.h"
@@ -62,6 +67,33 @@ Status CheckValueCount(std::string_view text, std::string_view body, const Numbe
               layout.count);
 }
 
+Result<NumberLines> ParseUntypedLines(std::string_view text, std::string_view body, const Storage& storage) {
+  if (body.empty() || !AreWholeNumbers(body, storage))
+    return ParseNumberLines(text, body, ElementType::kFloat64, storage);
+  Result<NumberLines> with_sign = ParseNumberLines(text, body, ElementType::kInt64, storage);
+  if (with_sign) return with_sign;
+  Result<NumberLines> without = ParseNumberLines(text, body, ElementType::kUint64, storage);
+  return without ? without : with_sign;
+}
+
+// Whether the nearest float32, printed with as many digits as the value has, is the value again.
+bool LosesNoDigitAsFloat32(double value) {
+  const double narrow = static_cast<float>(value);
+  if (narrow == value || std::isnan(value)) return true;
+  std::array<char, 32> buffer{};
+  const std::string_view shortest(
+      buffer.data(), std::to_chars(buffer.begin(), buffer.end(), std::abs(value), std::chars_format::scientific).ptr);
+  const int decimals = std::max(static_cast<int>(shortest.find('e')) - 2, 0);
+  return ParseDouble(fmt::format("{:.{}e}", narrow, decimals)) == value;
+}
+
+Result<Tensor> NarrowedIfLossless(const Tensor& decimals) {
+  for (int64_t i = 0; i < decimals.view.Count(); ++i) {
+    if (!LosesNoDigitAsFloat32(LoadAt<double>(decimals.view.data + i * sizeof(double)))) return decimals;
+  }
+  return RoundedText(decimals, ElementType::kFloat32);
+}
+
 Result<Tensor> ParseTextTensor(const ReaderInput& input) {
   std::string converted;
   const std::string_view text = PlainText(AsText(input.Content()), converted);
@@ -75,8 +107,10 @@ Result<Tensor> ParseTextTensor(const ReaderInput& input) {
     }
   }
   const Storage in_memory;
-  Result<NumberLines> lines = ParseNumberLines(text, preamble.body, input.options.dtype.value_or(ElementType::kFloat32),
-                                               converted.empty() ? *input.file : in_memory);
+  const Storage& storage = converted.empty() ? *input.file : in_memory;
+  const std::optional<ElementType> dtype = input.options.dtype;
+  Result<NumberLines> lines =
+      dtype ? ParseNumberLines(text, preamble.body, *dtype, storage) : ParseUntypedLines(text, preamble.body, storage);
   if (!lines) return Forward(lines);
   const Result<Shape> final_shape = shape ? Result<Shape>(*shape) : ShapeOfTable(text, lines->layout);
   if (!final_shape) return Forward(final_shape);
@@ -84,7 +118,10 @@ Result<Tensor> ParseTextTensor(const ReaderInput& input) {
     return Forward(counted);
   }
   const Tensor& values = lines->values;
-  return Tensor::In(values.storage, values.view.data, values.view.type, *final_shape);
+  Tensor tensor = Tensor::In(values.storage, values.view.data, values.view.type, *final_shape);
+  if (dtype || !IsFloat(tensor.view.type)) return tensor;
+  tensor.numbers = Numbers::kDecimal;
+  return input.options.keeps_digits ? tensor : NarrowedIfLossless(tensor);
 }
 
 }  // namespace
@@ -114,6 +151,31 @@ Result<TensorFile> ReadTextTensor(const ReaderInput& input) {
   const std::optional<ElementType> dtype = input.options.dtype;
   return TensorFile{
       {{"", [input] { return ParseTextTensor(input); }, dtype ? fmt::format("text read as {}", NameOf(*dtype)) : ""}}};
+}
+
+Tensor RoundedText(const Tensor& decimals, ElementType type) {
+  const size_t width = BytesOf(type);
+  const int64_t count = decimals.view.Count();
+  const auto memory = HeapBytes::Allocate(count * width);
+  if (!memory) return decimals;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto value = LoadAt<double>(decimals.view.data + i * sizeof(double));
+    std::byte* element = (*memory)->Data() + i * width;
+    if (type == ElementType::kFloat32 && std::abs(value) <= FLT_MAX) {
+      StoreAt(element, static_cast<float>(value));
+      continue;
+    }
+    EncodeElement(type, value, element);
+    const double stored = DecodeElement(type, element);
+    const bool is_same = stored == value || (std::isnan(stored) && std::isnan(value));
+    // The types of one byte saturate where the others overflow.
+    const bool is_rounded =
+        std::isfinite(stored) && std::isfinite(value) &&
+        std::abs(stored - value) <=
+            std::max(EpsilonOf(type) / 2 * std::abs(value), std::ldexp(EpsilonOf(type), InfoOf(type).least_exponent));
+    if (!is_same && !is_rounded) return decimals;
+  }
+  return Tensor::In(*memory, (*memory)->Data(), type, decimals.view.shape);
 }
 
 std::optional<Shape> ParseShapeText(std::string_view text) {

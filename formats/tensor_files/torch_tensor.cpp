@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "formats/core/element_codec.h"
+#include "formats/tensor_files/decoded_bytes.h"
+#include "formats/tensor_files/pickled_values.h"
 
 namespace dumpdiff {
 namespace {
@@ -36,16 +39,6 @@ constexpr std::string_view kBuilderWithDtype = "_rebuild_tensor_v3";
 
 bool IsPickledCount(const PickleNode* node) { return node->kind == PickleNode::Kind::kInteger && node->integer >= 0; }
 
-std::optional<Shape> PickledCounts(const PickleNode& node) {
-  if (node.kind != PickleNode::Kind::kSequence || node.items.size() >= kMaxRank) return std::nullopt;
-  Shape counts;
-  for (const PickleNode* item : node.items) {
-    if (!IsPickledCount(item)) return std::nullopt;
-    counts.push_back(item->integer);
-  }
-  return counts;
-}
-
 // Applies the arguments after the six that all of PyTorch's tensor builders share.
 Status ApplyLaterArguments(std::string_view builder, std::span<const PickleNode* const> later, TorchTensor& tensor) {
   if (builder == kBuilderWithDtype) {
@@ -53,16 +46,63 @@ Status ApplyLaterArguments(std::string_view builder, std::span<const PickleNode*
     if (!type) return Fail("unsupported dtype 'torch.{}'", later.empty() ? "" : later[0]->text.substr(0, 40));
     tensor.storage.type = *type;
   }
-  if (builder == kNpuBuilder && !later.empty() && later[0]->kind == PickleNode::Kind::kInteger) {
-    const int64_t format = later[0]->integer;
-    const bool is_plain = format <= 2 || format == 30;  // NCHW, NHWC, ND, NCDHW; True stands for a plain one too
-    if (!is_plain) return Fail("it is stored in the NPU format {}; move it to the CPU before saving it", format);
-  }
-  const bool has_flags = !later.empty() && later.back()->kind == PickleNode::Kind::kDictionary;
-  if (has_flags && !later.back()->items.empty()) {
-    return Fail("it is a negated or conjugated view; call resolve_neg() or resolve_conj() before saving it");
-  }
+  // What torch_npu adds says which layout to give the tensor on the device. The saved bytes are plain.
+  if (later.empty() || later.back()->kind != PickleNode::Kind::kDictionary) return {};
+  tensor.is_negated = (*later.back())["neg"].integer != 0;
+  tensor.is_conjugated = (*later.back())["conj"].integer != 0 && tensor.storage.type.packing == Packing::kComplex;
   return {};
+}
+
+Result<Tensor> ViewOfStorage(const Payload& storage, const TorchTensor& tensor) {
+  const StoredType type = tensor.storage.type;
+  const int64_t parts = type.packing == Packing::kComplex ? 2 : 1;
+  const size_t width = parts * BytesOf(type.element);
+  const auto available = static_cast<int64_t>(storage.bytes.size() / width);
+  Shape shape = tensor.shape;
+  if (parts == 2) shape.push_back(2);
+  if (!CheckedElementCount(shape)) return Fail("impossible shape {}: it overflows", ShapeText(shape));
+  Tensor viewed = Tensor::In(storage.storage, storage.bytes.data(), type.element, std::move(shape));
+  if (viewed.view.Count() == 0) return viewed;
+
+  // Wide holds 64-bit integers exactly, and their products without overflow.
+  const auto first = static_cast<Wide>(tensor.storage.offset) + static_cast<Wide>(tensor.offset);
+  Wide last = first;
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    last += static_cast<Wide>(tensor.shape[axis] - 1) * static_cast<Wide>(tensor.strides[axis]);
+  }
+  if (last >= static_cast<Wide>(available)) {
+    return Fail("its offset {}, shape {} and strides {} reach outside its storage of {} elements", tensor.offset,
+                ShapeText(tensor.shape), ShapeText(tensor.strides), available);
+  }
+  if (ElementCount(tensor.shape) > std::max(available, kMaxExpandedElements)) {
+    return Fail("its shape {} expands its storage past the limit of {} elements", ShapeText(tensor.shape),
+                kMaxExpandedElements);
+  }
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    if (tensor.shape[axis] > 1) viewed.view.strides[axis] = tensor.strides[axis] * parts;
+  }
+  viewed.view.data += static_cast<size_t>(first) * width;
+  return viewed;
+}
+
+// A copy with the values that a negated or conjugated view stands for.
+Result<Tensor> WithSignsResolved(const Tensor& stored, const TorchTensor& tensor) {
+  const TensorView& view = stored.view;
+  const size_t width = BytesOf(view.type);
+  const std::array negates = {tensor.is_negated, tensor.is_negated != tensor.is_conjugated};
+  const Result<Payload> copy = DecodeInWindows(view.Count() * width, [&](uint64_t offset, std::span<std::byte> window) {
+    std::memmove(window.data(), view.Read(offset / width, window.size() / width, window.data()), window.size());
+    for (size_t i = 0; i < window.size() / width; ++i) {
+      if (!negates[i % 2]) continue;
+      uint64_t bits = 0;
+      std::memcpy(&bits, &window[i * width], width);
+      bits = IsFloat(view.type) ? bits ^ (uint64_t{1} << (8 * width - 1)) : -bits;
+      std::memcpy(&window[i * width], &bits, width);
+    }
+    return Status{};
+  });
+  if (!copy) return Forward(copy);
+  return Tensor::In(copy->storage, copy->bytes.data(), view.type, view.shape);
 }
 
 }  // namespace
@@ -114,36 +154,12 @@ Result<TorchTensor> ParseTorchTensor(const PickleNode& builder, const PickleNode
   return tensor;
 }
 
-Result<Tensor> TorchTensorIn(const Payload& storage, const TorchTensor& tensor) {
-  const StoredType type = tensor.storage.type;
-  const int64_t parts = type.packing == Packing::kComplex ? 2 : 1;
-  const size_t width = parts * BytesOf(type.element);
-  const auto available = static_cast<int64_t>(storage.bytes.size() / width);
-  Shape shape = tensor.shape;
-  if (parts == 2) shape.push_back(2);
-  if (!CheckedElementCount(shape)) return Fail("impossible shape {}: it overflows", ShapeText(shape));
-  Tensor viewed = Tensor::In(storage.storage, storage.bytes.data(), type.element, std::move(shape));
-  if (viewed.view.Count() == 0) return viewed;
-
-  // Wide holds 64-bit integers exactly, and their products without overflow.
-  const auto first = static_cast<Wide>(tensor.storage.offset) + static_cast<Wide>(tensor.offset);
-  Wide last = first;
-  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-    last += static_cast<Wide>(tensor.shape[axis] - 1) * static_cast<Wide>(tensor.strides[axis]);
-  }
-  if (last >= static_cast<Wide>(available)) {
-    return Fail("its offset {}, shape {} and strides {} reach outside its storage of {} elements", tensor.offset,
-                ShapeText(tensor.shape), ShapeText(tensor.strides), available);
-  }
-  if (ElementCount(tensor.shape) > std::max(available, kMaxExpandedElements)) {
-    return Fail("its shape {} expands its storage past the limit of {} elements", ShapeText(tensor.shape),
-                kMaxExpandedElements);
-  }
-  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-    if (tensor.shape[axis] > 1) viewed.view.strides[axis] = tensor.strides[axis] * parts;
-  }
-  viewed.view.data += static_cast<size_t>(first) * width;
-  return viewed;
+Result<Tensor> TorchTensorIn(const Payload& storage, const TorchTensor& tensor, bool big_endian) {
+  Result<Tensor> values = ViewOfStorage(storage, tensor);
+  if (values && big_endian) values = FromBigEndian(std::move(*values));
+  if (values && (tensor.is_negated || tensor.is_conjugated)) values = WithSignsResolved(*values, tensor);
+  if (values && tensor.storage.type.packing == Packing::kComplex) values->numbers = Numbers::kComplex;
+  return values;
 }
 
 }  // namespace dumpdiff

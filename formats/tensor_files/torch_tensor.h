@@ -24,6 +24,8 @@ struct TorchTensor {
   int64_t offset = 0;
   Shape shape;
   Shape strides;
+  bool is_negated = false;
+  bool is_conjugated = false;
 };
 
 // For a storage class such as torch.HalfStorage and for a dtype such as torch.float16.
@@ -35,6 +37,6 @@ Result<TorchStorage> ParseTorchStorage(const PickleNode& persistent_id);
 Result<TorchTensor> ParseTorchTensor(const PickleNode& builder, const PickleNode& arguments);
 
 // Fails if the tensor reaches outside `storage`.
-Result<Tensor> TorchTensorIn(const Payload& storage, const TorchTensor& tensor);
+Result<Tensor> TorchTensorIn(const Payload& storage, const TorchTensor& tensor, bool big_endian);
 
 }  // namespace dumpdiff

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/tensor_files/appended_saves.h"
 #include "formats/tensor_files/decoded_bytes.h"
 
 namespace dumpdiff {
@@ -25,22 +26,34 @@ const std::byte* ZipRecordAt(Bytes archive, uint64_t offset, size_t size, std::s
   return AsText(archive.subspan(offset)).starts_with(signature) ? archive.data() + offset : nullptr;
 }
 
-Result<Bytes> FindZipDirectory(Bytes archive) {
-  const size_t tail = archive.size() - std::min<size_t>(archive.size(), kZipEndBytes + 0xFFFF);
-  const size_t found = AsText(archive.subspan(tail)).rfind(kZipEnd, archive.size() - tail - kZipEndBytes);
+struct ZipEnd {
+  Bytes archive;
+  Bytes directory;
+};
+
+// The last archive starts at its end record, less the size and the offset of its directory.
+Result<ZipEnd> FindLastZipEnd(Bytes file) {
+  constexpr size_t kLocatorBytes = 20;
+  constexpr size_t kWideEndBytes = 56;
+  const size_t tail = file.size() - std::min<size_t>(file.size(), kZipEndBytes + 0xFFFF);
+  const size_t found = AsText(file.subspan(tail)).rfind(kZipEnd, file.size() - tail - kZipEndBytes);
   const std::byte* end =
-      found == std::string_view::npos ? nullptr : ZipRecordAt(archive, tail + found, kZipEndBytes, kZipEnd);
+      found == std::string_view::npos ? nullptr : ZipRecordAt(file, tail + found, kZipEndBytes, kZipEnd);
   if (end == nullptr) return Fail("truncated or not a ZIP archive: it has no directory at its end");
+  size_t place = tail + found;
+  if (!IsPadding(file.subspan(std::min(place + kZipEndBytes + LoadAt<uint16_t>(end + 20), file.size()))))
+    return Fail("truncated or damaged: other data follows its last whole ZIP archive");
   uint64_t size = LoadAt<uint32_t>(end + 12);
   uint64_t offset = LoadAt<uint32_t>(end + 16);
-  if (const std::byte* locator = ZipRecordAt(archive, tail + found - 20, 20, kZip64Locator)) {
-    const std::byte* wide = ZipRecordAt(archive, LoadAt<uint64_t>(locator + 8), 56, kZip64End);
+  if (ZipRecordAt(file, place - kLocatorBytes, kLocatorBytes, kZip64Locator) != nullptr) {
+    place -= kLocatorBytes + kWideEndBytes;
+    const std::byte* wide = ZipRecordAt(file, place, kWideEndBytes, kZip64End);
     if (wide == nullptr) return Fail("the offset of its ZIP64 directory lies outside the file or is wrong");
     size = LoadAt<uint64_t>(wide + 40);
     offset = LoadAt<uint64_t>(wide + 48);
   }
-  if (ZipRecordAt(archive, offset, size, "") == nullptr) return Fail("its ZIP directory lies outside the file");
-  return archive.subspan(offset, size);
+  if (size > place || offset > place - size) return Fail("its ZIP directory lies outside the file");
+  return ZipEnd{file.subspan(place - size - offset), file.subspan(place - size, size)};
 }
 
 // The ZIP64 field holds, in this order, the values whose 32 bits are all ones.
@@ -55,6 +68,31 @@ void WidenZipMember(Bytes extra, ZipMember& member) {
       field = field.subspan(8);
     }
   }
+}
+
+Result<std::vector<ZipMember>> ListZipMembers(Bytes directory) {
+  constexpr size_t kFixed = 46;
+  std::vector<ZipMember> members;
+  for (Bytes rest = directory; !rest.empty();) {
+    const std::byte* entry = ZipRecordAt(rest, 0, kFixed, kZipDirectoryEntry);
+    if (entry == nullptr) return Fail("its ZIP directory is damaged");
+    const size_t name_size = LoadAt<uint16_t>(entry + 28);
+    const size_t extra_size = LoadAt<uint16_t>(entry + 30);
+    const size_t size = kFixed + name_size + extra_size + LoadAt<uint16_t>(entry + 32);
+    if (size > rest.size()) return Fail("its ZIP directory is damaged");
+    if (members.size() == kMaxTensorsInFile) return Fail("it has more than {} members", kMaxTensorsInFile);
+    ZipMember member{AsText(rest.subspan(kFixed, name_size)),
+                     LoadAt<uint16_t>(entry + 8),
+                     LoadAt<uint16_t>(entry + 10),
+                     LoadAt<uint32_t>(entry + 16),
+                     LoadAt<uint32_t>(entry + 20),
+                     LoadAt<uint32_t>(entry + 24),
+                     LoadAt<uint32_t>(entry + 42)};
+    WidenZipMember(rest.subspan(kFixed + name_size, extra_size), member);
+    if (!member.name.ends_with('/')) members.push_back(member);
+    rest = rest.subspan(size);
+  }
+  return members;
 }
 
 Result<Bytes> StoredBytesOf(Bytes archive, const ZipMember& member) {
@@ -132,31 +170,30 @@ bool LooksLikeZip(const FileStart& start) {
   return start.text.starts_with(kZipLocalHeader) || start.text.starts_with(kZipEnd);
 }
 
-Result<std::vector<ZipMember>> ListZip(Bytes archive) {
-  constexpr size_t kFixed = 46;
-  const Result<Bytes> directory = FindZipDirectory(archive);
-  if (!directory) return Forward(directory);
-  std::vector<ZipMember> members;
-  for (Bytes rest = *directory; !rest.empty();) {
-    const std::byte* entry = ZipRecordAt(rest, 0, kFixed, kZipDirectoryEntry);
-    if (entry == nullptr) return Fail("its ZIP directory is damaged");
-    const size_t name_size = LoadAt<uint16_t>(entry + 28);
-    const size_t extra_size = LoadAt<uint16_t>(entry + 30);
-    const size_t size = kFixed + name_size + extra_size + LoadAt<uint16_t>(entry + 32);
-    if (size > rest.size()) return Fail("its ZIP directory is damaged");
-    if (members.size() == kMaxTensorsInFile) return Fail("it has more than {} members", kMaxTensorsInFile);
-    ZipMember member{AsText(rest.subspan(kFixed, name_size)),
-                     LoadAt<uint16_t>(entry + 8),
-                     LoadAt<uint16_t>(entry + 10),
-                     LoadAt<uint32_t>(entry + 16),
-                     LoadAt<uint32_t>(entry + 20),
-                     LoadAt<uint32_t>(entry + 24),
-                     LoadAt<uint32_t>(entry + 42)};
-    WidenZipMember(rest.subspan(kFixed + name_size, extra_size), member);
-    if (!member.name.ends_with('/')) members.push_back(member);
-    rest = rest.subspan(size);
+Result<std::vector<ZipArchive>> ListZipArchives(const Payload& file) {
+  std::vector<ZipArchive> archives;
+  size_t entries = 0;
+  for (Bytes rest = file.bytes; !rest.empty();) {
+    const Result<ZipEnd> end = FindLastZipEnd(rest);
+    Result<std::vector<ZipMember>> members = end ? ListZipMembers(end->directory) : Forward(end);
+    if (!members && archives.empty()) return Forward(members);
+    // What lies before the first sound member may be a member whose offset is damaged, and fails on its own.
+    if (!members && archives.back().bytes.data() == file.bytes.data()) break;
+    if (!members) return Forward("an earlier save in it", members);
+    if (entries += members->size() + 1; entries > 8 * kMaxTensorsInFile)
+      return Fail("its archives have more than {} members", 8 * kMaxTensorsInFile);
+    // Python's zipfile counts from the start of the file, also in an archive that it appends.
+    const std::byte* first = end->directory.data();
+    for (const ZipMember& member : *members) {
+      if (member.header_offset < static_cast<uint64_t>(first - end->archive.data()))
+        first = end->archive.data() + member.header_offset;
+    }
+    file.storage->DoneReading(end->directory);
+    archives.push_back({end->archive, std::move(*members)});
+    rest = rest.first(first - rest.data());
   }
-  return members;
+  std::ranges::reverse(archives);
+  return archives;
 }
 
 Result<Payload> OpenZipMember(const Payload& archive, const ZipMember& member) {

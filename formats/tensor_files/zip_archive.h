@@ -23,8 +23,13 @@ struct ZipMember {
 
 bool LooksLikeZip(const FileStart& start);
 
-// In the order of the directory, without folders.
-Result<std::vector<ZipMember>> ListZip(Bytes archive);
+struct ZipArchive {
+  Bytes bytes;                     // from where its offsets count
+  std::vector<ZipMember> members;  // in the order of the directory, without folders
+};
+
+// The archives that follow each other in a file; usually one.
+Result<std::vector<ZipArchive>> ListZipArchives(const Payload& file);
 
 // In place if the member is stored. A deflated one is checked against its stated size and checksum.
 Result<Payload> OpenZipMember(const Payload& archive, const ZipMember& member);

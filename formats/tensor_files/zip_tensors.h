@@ -8,4 +8,7 @@ namespace dumpdiff {
 
 Result<TensorFile> ReadZipTensors(const ReaderInput& input);
 
+// The same for a part of a file.
+Result<TensorFile> ZipTensorsIn(const Payload& file, const ReadOptions& options);
+
 }  // namespace dumpdiff

@@ -1,5 +1,6 @@
 #include "formats/text/csv_writer.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -80,11 +81,22 @@ void CsvWriter::Exact(Wide value) {
   Append(ExactDigits(value, buffer));
 }
 
+void CsvWriter::AppendFloat(std::string_view digits) {
+  text_ += digits;
+  text_ += std::ranges::all_of(digits, [](char c) { return c != '.' && c <= '9'; }) ? ".0," : ",";
+}
+
+void CsvWriter::Float(Wide value) {
+  DigitBuffer buffer;
+  AppendFloat(ExactDigits(value, buffer));
+}
+
 void CsvWriter::Rounded(std::optional<double> value) {
   if (!value) return Empty();
   const double magnitude = std::abs(*value);
-  if (magnitude > 1e-37 && magnitude < 1e5) return AppendNumber(static_cast<float>(*value));
-  Exact(*value);
+  DigitBuffer buffer;
+  AppendFloat(magnitude > 1e-37 && magnitude < 1e5 ? Digits(static_cast<float>(*value), buffer)
+                                                   : ExactDigits(*value, buffer));
 }
 
 }  // namespace dumpdiff

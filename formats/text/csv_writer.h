@@ -30,6 +30,8 @@ class CsvWriter {
   void Unsigned(uint64_t value);
   // Every digit of the value.
   void Exact(Wide value);
+  // The same, always with a point or an exponent: polars takes a column for integers if it starts with some.
+  void Float(Wide value);
   // As many digits as a float32 holds, which is what a mean is good for.
   void Rounded(std::optional<double> value);
   void Flag(bool set) { Append(set ? "1" : ""); }
@@ -40,6 +42,7 @@ class CsvWriter {
 
  private:
   void Append(std::string_view cell);
+  void AppendFloat(std::string_view digits);
   template <typename Number>
   void AppendNumber(Number value);
 

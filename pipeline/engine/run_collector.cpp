@@ -207,8 +207,8 @@ void RunCollector::AddPortraits(Source& source, const std::vector<const HeldRow*
     const Row example = examples[i]->Unpack();
     const std::optional<TensorPair> pair = source.Reload(example);
     if (!pair || pair->golden.view.shape != pair->tested.view.shape) return;
-    summary_.causes[i].portrait =
-        std::make_shared<Portrait>(MakePortrait(pair->golden.view, pair->tested.view, example.first_offender));
+    summary_.causes[i].portrait = std::make_shared<Portrait>(
+        MakePortrait(pair->golden.view, pair->tested.view, pair->rule, example.first_offender));
   });
 }
 

@@ -43,7 +43,9 @@ std::optional<Pair> Source::PairAgain(size_t number, const std::string* name) {
 
 std::optional<TensorPair> Source::Reload(const Row& row) {
   const std::optional<Pair> pair = PairAgain(row.item, &row.name);
-  return pair ? std::optional(TensorPair{*pair->golden, *pair->tested}) : std::nullopt;
+  if (!pair) return std::nullopt;
+  const Ruling ruling = context->judge.RulingFor(*pair, pair->golden->view.type, pair->tested->view.type);
+  return TensorPair{*pair->golden, *pair->tested, ruling.rule};
 }
 
 std::vector<size_t> NeighboursOf(size_t item, size_t reach, size_t items) {

@@ -105,6 +105,13 @@ Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {
   }
   outcome.causes = JoinedCauses(outcome.runs);
   outcome.warnings = settings_.RuleWarnings(saw_every_run);
+  const bool sets_limits =
+      (!spec_.rule.empty() && !settings_.judging.by_growth) || spec_.rtol || spec_.atol || spec_.ulp;
+  if (sets_limits && (!spec_.benchmark.empty() || spec_.three_way || !spec_.level.empty())) {
+    outcome.warnings.emplace_back(
+        "--rule, --rtol, --atol and --ulp do not decide a three-way verdict; an entry of --rules does, for its "
+        "tensors");
+  }
   if (!baseline_ && !spec_.baseline.empty()) {
     outcome.warnings.push_back(fmt::format("no baseline: {} holds no results yet", spec_.baseline));
   }

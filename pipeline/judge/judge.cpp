@@ -1,5 +1,6 @@
 #include "pipeline/judge/judge.h"
 
+#include <cmath>
 #include <unordered_map>
 
 #include "compare/measure.h"
@@ -37,6 +38,16 @@ void AddToReason(std::string_view words, Judgement& judgement) {
 void NoteWeakness(std::string_view weakness, Judgement& judgement) {
   judgement.weak = !weakness.empty();
   if (judgement.weak) AddToReason(weakness, judgement);
+}
+
+std::string_view WhyNotThreeWay(const Pair& pair, const Ruling& ruling) {
+  if (!*pair.benchmark) return "no benchmark tensor";
+  if (ruling.entry_sets_limits) return "the rules file sets its limits";
+  const TensorView& benchmark = (*pair.benchmark)->view;
+  const bool is_void = benchmark.shape == pair.golden->view.shape && benchmark.Count() > 0 &&
+                       !std::isfinite(DecodeElement(benchmark.type, benchmark.data)) &&
+                       MeasureAlone(benchmark).finite == 0 && MeasureAlone(pair.golden->view).finite > 0;
+  return is_void ? "the benchmark has no finite value" : "";
 }
 
 }  // namespace
@@ -126,8 +137,11 @@ Ruling Judge::RulingFor(const Pair& pair, ElementType golden, ElementType tested
   if (choice.name == "pypto" && !pair.manner.rule_for_pypto.empty()) choice.name = pair.manner.rule_for_pypto;
   golden = pair.manner.precision.value_or(golden);
   tested = pair.manner.precision.value_or(tested);
-  if (options_.rules) return options_.rules->RulingFor(pair.labels.name, pair.subject, golden, tested, choice);
-  return {ResolveRule(choice, golden, tested)};
+  Ruling ruling = options_.rules ? options_.rules->RulingFor(pair.labels.name, pair.subject, golden, tested, choice)
+                                 : Ruling{ResolveRule(choice, golden, tested)};
+  const auto is_complex = [](const Side& side) { return side && side->numbers == Numbers::kComplex; };
+  ruling.rule.test.by_modulus = ruling.rule.name == "allclose" && (is_complex(pair.golden) || is_complex(pair.tested));
+  return ruling;
 }
 
 Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling ruling,
@@ -160,13 +174,14 @@ Decision Judge::DecideTensors(const Pair& pair) const {
   const Tensor& tested = *pair.tested;
   const Manner& manner = pair.manner;
   Ruling ruling = RulingFor(pair, golden.view.type, tested.view.type);
+  const std::string_view why_two_way = pair.benchmark ? WhyNotThreeWay(pair, ruling) : "";
   Decision decision;
   Judgement& judgement = decision.judgement;
   if (tested.view.shape != golden.view.shape) {
     judgement = DecideUnequalShapes(pair, tested, ruling);
   } else if (options_.by_growth && manner.is_recorded && ruling.entry.empty()) {
     decision = MeasureForGrowth(pair, std::move(ruling));
-  } else if (pair.benchmark && *pair.benchmark) {
+  } else if (pair.benchmark && why_two_way.empty()) {
     decision = DecideThreeWay(pair, ruling);
   } else if (manner.skips_empty && tested.view.Count() == 0) {
     Obstruct({ObstacleKind::kNoValues, "the tensor is empty"}, judgement);
@@ -183,7 +198,7 @@ Decision Judge::DecideTensors(const Pair& pair) const {
   if (manner.precision && tested.view.type == ElementType::kFloat32) judgement.dtype = NameOf(*manner.precision);
   if (judgement.verdict == Verdict::kPass) judgement.reason += manner.remark_on_pass;
   if (judgement.verdict == Verdict::kFail) judgement.reason += manner.remark_on_fail;
-  if (pair.benchmark && !*pair.benchmark) AddToReason("no benchmark tensor, so judged two-way", judgement);
+  if (!why_two_way.empty()) AddToReason(fmt::format("{}, so judged two-way", why_two_way), judgement);
   if (options_.diagnose && judgement.verdict == Verdict::kPass && decision.comparison && !judgement.three_way &&
       judgement.rule != kGrowthRuleName) {
     const Rule& used = decision.comparison->ruling.rule;

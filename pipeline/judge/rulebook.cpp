@@ -112,6 +112,8 @@ Ruling Rulebook::RulingFor(std::string_view name, const Subject& subject, Elemen
   }
   Ruling ruling{ResolveRule(entry == nullptr ? otherwise : Overlay(entry->choice, otherwise), golden, tested),
                 entry == nullptr ? "" : entry->id};
+  ruling.entry_sets_limits = entry != nullptr && (!entry->choice.name.empty() || entry->choice.rtol ||
+                                                  entry->choice.atol || entry->choice.ulp);
   for (const uint32_t i : CandidatesFor(waiver_index_, name, subject)) {
     const Waiver& waiver = waivers_[i];
     if (!waiver.selector.Matches(name, subject, tested) || !NamesRun(waiver, subject.run)) continue;

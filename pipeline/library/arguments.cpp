@@ -40,6 +40,16 @@ TensorView CheckedView(const Buffer& buffer) {
   return view;
 }
 
+Tensor CheckedTensor(Buffer buffer) {
+  const bool is_complex = buffer.dtype == "complex32" || buffer.dtype == "complex64" || buffer.dtype == "complex128";
+  if (!is_complex) return {CheckedView(buffer)};
+  buffer.dtype = buffer.dtype == "complex32" ? "float16" : buffer.dtype == "complex64" ? "float32" : "float64";
+  buffer.shape.push_back(2);
+  for (int64_t& stride : buffer.strides) stride = 2 * std::clamp<int64_t>(stride, -1, kMaxElements);
+  if (!buffer.strides.empty()) buffer.strides.push_back(1);
+  return {CheckedView(buffer), nullptr, Numbers::kComplex};
+}
+
 RuleChoice CheckedRuleChoice(const CompareOptions& options) {
   for (const auto& [name, value] : {std::pair("rtol", options.rtol), {"atol", options.atol}, {"ulp", options.ulp}}) {
     if (value && (!std::isfinite(*value) || *value < 0)) RefuseArgument("{} must be finite and not negative", name);

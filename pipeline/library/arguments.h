@@ -8,6 +8,8 @@
 namespace dumpdiff {
 
 TensorView CheckedView(const Buffer& buffer);
+// Also takes complex numbers, which get a last axis of two.
+Tensor CheckedTensor(Buffer buffer);
 RuleChoice CheckedRuleChoice(const CompareOptions& options);
 
 }  // namespace dumpdiff

@@ -60,23 +60,24 @@ CompareResult ResultOf(const Judgement& judgement) {
 }  // namespace
 
 CompareResult v1::Compare(const Buffer& golden, const Buffer& tested, const CompareOptions& options) {
-  const TensorView golden_view = CheckedView(golden);
-  const TensorView tested_view = CheckedView(tested);
+  const Pair pair{.golden = CheckedTensor(golden), .tested = CheckedTensor(tested)};
+  const TensorView& golden_view = pair.golden->view;
+  const TensorView& tested_view = pair.tested->view;
   StageClock untimed;
   const Judge judge({.rule = CheckedRuleChoice(options), .offenders = 0}, untimed);
-  if (golden.shape != tested.shape) {
-    const std::string reason =
-        fmt::format("the shapes differ: golden {}, tested {}", ShapeText(golden.shape), ShapeText(tested.shape));
+  if (golden_view.shape != tested_view.shape) {
+    const std::string reason = fmt::format("the shapes differ: golden {}, tested {}", ShapeText(golden_view.shape),
+                                           ShapeText(tested_view.shape));
     return {.reason = reason, .message = reason};
   }
-  const Decision decision = judge.Decide({.golden = Tensor{golden_view}, .tested = Tensor{tested_view}});
+  const Decision decision = judge.Decide(pair);
   const Rule& rule = decision.comparison->ruling.rule;
   const Statistics& statistics = decision.comparison->statistics;
   CompareResult result = ResultOf(decision.judgement);
   if (!result.passed || statistics.warn > 0) {
     const size_t limit = std::min(options.worst, kMaxWorstElements);
     for (const Offender& offender : WorstOffenders(golden_view, tested_view, rule, statistics, limit)) {
-      result.worst.push_back({CoordinatesOf(offender.flat_index, tested.shape), offender.golden, offender.tested,
+      result.worst.push_back({CoordinatesOf(offender.flat_index, tested_view.shape), offender.golden, offender.tested,
                               static_cast<double>(offender.error), offender.tolerance});
     }
   }

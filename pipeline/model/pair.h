@@ -18,6 +18,7 @@ using Side = tl::expected<Tensor, Obstacle>;
 struct TensorPair {
   Tensor golden;
   Tensor tested;
+  Rule rule;  // only of a pair that a source loads again
 };
 
 // The part of a tensor that one item wrote.
@@ -119,6 +120,7 @@ struct Ruling {
   Rule rule;
   std::string entry;
   std::vector<const Waiver*> waivers;  // that choose the tensor
+  bool entry_sets_limits = false;
 };
 
 // What a judgement was made from.

@@ -1,5 +1,7 @@
 #include "pipeline/output/columns.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <functional>
 
@@ -16,7 +18,7 @@ const TaskLabels* TaskOf(const Row& row) { return row.task ? &*row.task : nullpt
 const Ticks* ExecutionOf(const Row& row) { return row.task && row.task->execution ? &*row.task->execution : nullptr; }
 
 void Optional(CsvWriter& csv, std::optional<int64_t> value) { value ? csv.Integer(*value) : csv.Empty(); }
-void Optional(CsvWriter& csv, std::optional<double> value) { value ? csv.Exact(*value) : csv.Empty(); }
+void Optional(CsvWriter& csv, std::optional<double> value) { value ? csv.Float(*value) : csv.Empty(); }
 
 template <auto kPart, auto kMember>
 void Count(CsvWriter& csv, const Row& row) {
@@ -30,11 +32,11 @@ void Mean(CsvWriter& csv, const Row& row) {
 
 template <auto kSide, auto kMember>
 void Extreme(CsvWriter& csv, const Row& row) {
-  kSide(row) != nullptr&& kSide(row)->finite > 0 ? csv.Exact(kSide(row)->*kMember) : csv.Empty();
+  kSide(row) != nullptr&& kSide(row)->finite > 0 ? csv.Float(kSide(row)->*kMember) : csv.Empty();
 }
 
 void LargestError(CsvWriter& csv, const Row& row) {
-  Compared(row) != nullptr&& row.figures->FinitePairs() > 0 ? csv.Exact(row.figures->max_abs) : csv.Empty();
+  Compared(row) != nullptr&& row.figures->FinitePairs() > 0 ? csv.Float(row.figures->max_abs) : csv.Empty();
 }
 
 using enum CellType;
@@ -100,6 +102,8 @@ constexpr auto kResultColumns = std::to_array<ResultColumn>({
      [](auto& csv, auto& row) { row.failing_share > 0 ? csv.Rounded(row.failing_share) : csv.Empty(); }},
     {"owner", kText, [](auto& csv, auto& row) { csv.Text(row.owner); }},
     {"where", kText, [](auto& csv, auto& row) { csv.Verbatim(row.WhereText()); }},
+    {"kernel", kText,
+     [](auto& csv, auto& row) { csv.Verbatim(row.task ? fmt::format("k{}", row.task->func_hash) : ""); }},
 });
 
 }  // namespace

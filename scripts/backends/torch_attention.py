@@ -51,6 +51,7 @@ def visible_keys(case: Case, queries: int, keys: int) -> torch.Tensor:
         3: (UNLIMITED, 0),
         4: (case.get("win_left", UNLIMITED), case.get("win_right", UNLIMITED)),
     }[case.get("mask_mode", 0)]
+    left, right = (UNLIMITED if window == -1 else window for window in (left, right))
     distance = torch.arange(keys)[None, :] - torch.arange(keys - queries, keys)[:, None]
     return (distance >= -left) & (distance <= right)
 
@@ -60,7 +61,7 @@ def gather_pages(cache: torch.Tensor, layout: str, blocks: torch.Tensor, tokens:
     if layout == "PA_BBND":
         cache = cache.transpose(1, 2)
     if layout == "PA_NZ":
-        cache = cache.transpose(3, 4).flatten(2, 3)
+        cache = cache.transpose(2, 3).flatten(3, 4)
     used = blocks[: math.ceil(tokens / cache.shape[2])].long()
     return cache[used].transpose(0, 1).flatten(1, 2)[:, :tokens]
 
@@ -87,7 +88,7 @@ def run_case(folder: Path, name: str, device: torch.device) -> None:
     q, k, v = load("q"), load("k_cache" if paged else "k"), load("v_cache" if paged else "v")
     scale = case.get("scale", 1 / math.sqrt(q.shape[3]))
     wants_lse = case.get("return_softmax_lse", 0)
-    out = torch.zeros(*q.shape[:3], v.shape[3])
+    out = torch.zeros(*q.shape[:3], v.shape[2] * v.shape[4] if layout_kv == "PA_NZ" else v.shape[3])
     lse = torch.full(q.shape[:3], -math.inf)
 
     for batch, (q_index, q_start, queries, kv_index, kv_start, keys) in enumerate(load("sequences").tolist()):

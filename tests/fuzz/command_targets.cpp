@@ -27,6 +27,8 @@ Targets CommandTargets() {
   return {{"baseline", CommandOnFiles({"diff", "golden", "tested", "--baseline", "earlier"})},
           {"cases", CommandOnFiles({"cases", "--dump_dir", "cases"})},
           {"diff", CommandOnFiles({"diff", "golden", "tested"})},
+          {"growth", CommandOnFiles({"diff", "golden", "tested", "--rule", "growth"})},
+          {"saved_case", CommandOnFiles({"cases", "--dump_dir", "dump", "--recompute-golden"})},
           {"merge", CommandOnFiles({"merge", "shard0", "shard1"})},
           {"passes", CommandOnFiles({"passes", "run"})},
           {"verify", CommandOnFiles({"verify", "run"})}};

@@ -56,7 +56,19 @@ void ReadTensors(std::string_view format, std::string_view input, const ReadOpti
 }
 
 Target TensorsIn(std::string_view format) {
-  return [format](std::string_view input) { ReadTensors(format, input); };
+  return [format](std::string_view input) {
+    ReadTensors(format, input, {.lists_unsaved = input.size() % 2 == 0, .lists_values = input.size() % 3 == 0});
+  };
+}
+
+// An index and the files that it names.
+Target FilesOfIndex(const std::string& name) {
+  return [name](std::string_view input) {
+    const Result<TensorFile> file = OpenTensorFile(JoinPath(UnpackFiles(input), name));
+    for (size_t i = 0; file && i < std::min<size_t>(file->tensors.size(), 16); ++i) {
+      if (const Result<Tensor> tensor = file->tensors[i].load()) ReadBothEnds(tensor->view);
+    }
+  };
 }
 
 void TextTensorOfAnyType(std::string_view input) {
@@ -75,6 +87,8 @@ void Dump(std::string_view input) {
 void NamesAndNumbers(std::string_view input) {
   ParseDumpName(input);
   ParseCannDumpName(input);
+  WithoutCannTime(input);
+  Require(ParseCannMapping(AsBytes(input)).has_value(), "a line that is no mapping is passed over");
   ParseShapeText(input);
   ParseElementType(input);
   ParseDouble(input);
@@ -222,6 +236,7 @@ Targets ParserTargets() {
           {"cann", TensorsIn("cann")},
           {"case_json", CaseJson},
           {"case_toml", CaseFile},
+          {"checkpoint", FilesOfIndex(".metadata")},
           {"checks", InterpreterReport},
           {"csv", CsvLine},
           {"dump", Dump},
@@ -237,6 +252,7 @@ Targets ParserTargets() {
           {"program", ProgramJson},
           {"rules", RulesFile},
           {"safetensors", TensorsIn("safetensors")},
+          {"shards", FilesOfIndex("model.safetensors")},
           {"task_graph", TaskGraphText},
           {"text", TextTensorOfAnyType},
           {"torch", TensorsIn("zip")},

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -205,8 +206,41 @@ def command_seeds(program):
     }
 
 
+def saved_file_seeds():
+    with tarfile.open(FIXTURES / "saved-files.tar.gz") as archive:
+        files = {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
+
+    def inside(*folders):
+        return [packed({name.removeprefix(folder + "/"): content for name, content in files.items()
+                        if name.startswith(folder + "/")}) for folder in folders]
+
+    def unzipped(save):
+        """The old format has no checksums or offsets that a mutation of the pickle would have to keep."""
+        with zipfile.ZipFile(io.BytesIO(save)) as members:
+            pickled = members.read(next(name for name in members.namelist() if name.endswith("data.pkl")))
+        return files["appended_legacy_equal/golden.pt"][:15] + b"N.N." + pickled + b"]."
+
+    saves = [content for name, content in files.items() if name.endswith("equal/tested.pt")]
+    recordings = inside("statistics_differs", "checksum_differs", "gradient_order", "debug_level_differs")
+    return {
+        "torch": saves,
+        "pickle": [unzipped(save) if save.startswith(b"PK") and save.count(b"PK\5\6") == 1 else save for save in saves],
+        "cann": [content for name, content in files.items() if name.startswith("cann_n")],
+        "names": [files["cann_mapping_equal/golden/mapping.csv"], b"Add.a.1.1781000000000400.FFTSPLUS.3.1.0"],
+        "checkpoint": inside("distcp_equal/tested", "distcp_resharded_equal/tested"),
+        "shards": inside("shards_equal/tested"),
+        "saved_case": inside("saved_golden_equal"),
+        "diff": recordings + inside("cann_mapping_equal", "cann_time_folder_equal"),
+        "growth": recordings + [packed({f"{side}/{rank}a.npz": saved(lambda file: np.savez(
+            file, **{"m.input.0": part, "m.output.0": part * (1 + len(rank))}))
+            for side, rank, part in (("golden", "", VALUES), ("tested", "rank0/", VALUES[:1]),
+                                     ("tested", "rank1/", VALUES[1:]))})],
+    }
+
+
 if __name__ == "__main__":
-    for target, seeds in (pypto_seeds(sys.argv[1]) | tensor_file_seeds() | command_seeds(sys.argv[1])).items():
+    groups = pypto_seeds(sys.argv[1]), tensor_file_seeds(), command_seeds(sys.argv[1]), saved_file_seeds()
+    for target in set().union(*groups):
         Path(sys.argv[2], target).mkdir(parents=True, exist_ok=True)
-        for number, seed in enumerate(seeds):
+        for number, seed in enumerate(seed for group in groups for seed in group.get(target, [])):
             Path(sys.argv[2], target, f"seed-{number}").write_bytes(seed)

@@ -34,6 +34,28 @@ def test_default_tolerances_are_pytorchs(dtype):
     assert verdicts == {True, False}
 
 
+@pytest.mark.parametrize("name", [
+    "bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64", "complex64",
+    "complex128", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"])
+def test_verdicts_on_random_inputs_are_pytorchs(name):
+    dtype = getattr(torch, name, None) or pytest.skip("this PyTorch lacks the type")
+    random = np.random.default_rng(1)
+    verdicts = []
+    for _ in range(600):
+        golden, noise = random.normal(size=(2, 3, 2)) @ [1, 1j] * 10.0 ** random.integers(-6, 3, (2, 3))
+        tested = golden + noise * 10.0 ** random.integers(-9, 1)
+        if random.random() < 0.2 and (dtype.is_floating_point or dtype.is_complex):
+            golden[0], tested[0] = random.choice([np.nan, np.inf, -np.inf, complex(1, np.nan), complex(np.inf, 1)], 2)
+        sides = [torch.tensor(side if dtype.is_complex else side.real.round() if name == "bool" else side.real).to(dtype)
+                 for side in (tested, golden)]
+        options = {"equal_nan": random.random() < 0.5}
+        if random.random() < 0.3 and name != "bool" and "float8" not in name:
+            options |= {"rtol": 2.0 ** random.integers(-20, -2), "atol": 2.0 ** random.integers(-12, 1)}
+        verdicts.append(passes(dumpdiff.assert_close, *sides, **options))
+        assert verdicts[-1] == passes(torch.testing.assert_close, *sides, **options), (sides, options)
+    assert set(verdicts) == {True, False}
+
+
 ONES = torch.ones(2, 3)
 NAN = torch.tensor([float("nan")])
 INF = torch.tensor([float("inf")])
@@ -56,6 +78,7 @@ INF = torch.tensor([float("inf")])
     (torch.quantize_per_tensor(ONES, 0.5, 0, torch.qint8), torch.quantize_per_tensor(ONES, 0.25, 0, torch.qint8), {}),
     (1.0, 1.0 + 1e-9, {}), (1.0, 1.001, {}), (1, 1.0, {}), (True, False, {}), (None, None, {}),
     ([ONES, {"a": 1}], (ONES, {"a": 1}), {}), ([ONES, {"a": 1}], [ONES, {"a": 2}], {}),
+    (np.float32(1), np.float32(1.000001), {}), (np.float32(1), 1.0, {}), (np.int8(1), 1, {}), (np.int8(1), 1.0, {}),
     ([ONES], [ONES, ONES], {}), ({"a": 1}, {"b": 1}, {}),
 ])
 def test_verdict_is_pytorchs(tested, golden, options):

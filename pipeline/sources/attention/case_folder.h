@@ -8,6 +8,7 @@
 
 #include "formats/core/result.h"
 #include "formats/io/input_file.h"
+#include "formats/tensor_files/tensor_file.h"
 #include "pipeline/sources/attention/case_parameters.h"
 
 namespace dumpdiff {
@@ -28,12 +29,12 @@ class CaseFolder {
   const std::string& Path() const { return path_; }
   const CaseParameters& Parameters() const { return parameters_; }
   bool HasCaseFile() const { return has_case_file_; }
-  bool Has(const std::string& stem) const { return files_.contains(stem); }
+  bool Has(const std::string& stem) const { return files_.contains(stem) || saved_.contains(stem); }
   bool HasInputs() const { return Has("q") && Has("k") && Has("v"); }
   uint64_t BytesRead() const { return bytes_read_; }
 
   // Reads `stem` from another file.
-  void Replace(const std::string& stem, const std::string& path) { files_[stem] = {path}; }
+  void Replace(const std::string& stem, const std::string& path);
   // Fails with `not_found` if there is no such file.
   Result<CaseTensor> Load(const std::string& stem);
   // Computes the golden from q, k and v.
@@ -41,12 +42,18 @@ class CaseFolder {
 
  private:
   std::optional<Shape> StatedShapeOf(const std::string& stem) const;
+  Status OpenSavedInputs();
+  // If the file `stem` is a dictionary of `out` and `lse`, they become those of `side`.
+  Status OpenSavedOutputs(const std::string& stem, const std::string& side);
+  Result<CaseTensor> LoadSaved(const std::string& stem);
 
   std::string path_;
   IoPolicy io_;
   CaseParameters parameters_;
   bool has_case_file_ = false;
   std::map<std::string, std::vector<std::string>> files_;
+  std::map<std::string, TensorEntry> saved_;  // what the harness's dictionaries hold, by the stem it stands for
+  bool has_saved_golden_ = false;
   uint64_t bytes_read_ = 0;
 };
 

@@ -93,7 +93,10 @@ Result<Window> WindowOf(const CaseParameters& parameters) {
   if (mode == 0) return Window{};
   if (mode == 3) return Window{.right = 0};
   if (mode != 4) return Fail("mask_mode is {}, and the golden knows only 0, 3 and 4", mode);
-  return Window{parameters.win_left.value_or(kUnlimitedWindow), parameters.win_right.value_or(kUnlimitedWindow)};
+  const int64_t left = parameters.win_left.value_or(-1);
+  const int64_t right = parameters.win_right.value_or(-1);
+  if (left < -1 || right < -1) return Fail("win_left and win_right must be -1, which is unlimited, or more");
+  return Window{left == -1 ? kUnlimitedWindow : left, right == -1 ? kUnlimitedWindow : right};
 }
 
 // Catches inputs that were saved in another order than BNSD.

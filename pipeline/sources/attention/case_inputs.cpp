@@ -38,10 +38,10 @@ Result<Tensor> RandomInput(std::string_view name, const Shape& shape, std::vecto
 // The table is padded with -1 to a rectangle.
 Result<Pages> PlanPages(const CaseParameters& parameters, const AttentionProblem& problem) {
   Pages pages{parameters.block_size.value_or(0), 0, parameters.block_table};
+  if (pages.block_size <= 0) return Fail("{} needs a positive block_size", NameOf(parameters.KeyLayout()));
   const int64_t multiple = parameters.KeyLayout() == Layout::kPagedNz ? NzGroup(problem.k.type) : 1;
-  if (pages.block_size <= 0 || pages.block_size % multiple != 0) {
-    return Fail("{} needs a block_size that is a positive multiple of {}", NameOf(parameters.KeyLayout()), multiple);
-  }
+  if (problem.k.shape[3] % multiple != 0 || problem.v.shape[3] % multiple != 0)
+    return Fail("PA_NZ needs a D and a DV that are multiples of {}", multiple);
   const size_t batches = problem.keys.size();
   const bool numbered_here = pages.table.empty();
   if (!numbered_here && pages.table.size() != batches) return Fail("block_table must have {} rows", batches);

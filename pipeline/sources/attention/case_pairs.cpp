@@ -3,12 +3,31 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+#include <limits>
+
+#include "formats/core/element_codec.h"
+
 namespace dumpdiff {
 namespace {
 
 using Loaded = Result<CaseTensor>;
 
 bool IsAbsent(const Loaded& loaded) { return !loaded && loaded.error().not_found; }
+
+// Kernels and goldens write an infinity of either sign, or the lowest float32, for a row that sees no key.
+Loaded WithOneValueForNoKey(Loaded lse) {
+  if (!lse || !IsFloat(lse->tensor.view.type)) return lse;
+  const TensorView& view = lse->tensor.view;
+  std::vector<std::byte> elements = DenseCopy(view);
+  for (size_t at = 0; at < elements.size(); at += BytesOf(view.type)) {
+    const double value = DecodeElement(view.type, &elements[at]);
+    if (std::isinf(value) || value == std::numeric_limits<float>::lowest())
+      EncodeElement(view.type, -HUGE_VAL, &elements[at]);
+  }
+  if (Status intact = lse->tensor.CheckIntact(); !intact) return Forward(intact);
+  return CaseTensor{Tensor::Owning(std::move(elements), view.type, view.shape), lse->from_text};
+}
 
 class CasePairer {
  public:
@@ -103,7 +122,8 @@ class CasePairer {
     const std::optional<int64_t> requested = folder_.Parameters().return_softmax_lse;
     if (requested == 0 || (!folder_.Has("npu_lse") && (!requested || !has_npu_output))) return false;
     if (folder_.Has("npu_lse")) {
-      Add(CasePart::kLse, "lse", LoadGolden("cpu_lse", &AttentionResult::lse), folder_.Load("npu_lse"));
+      Add(CasePart::kLse, "lse", WithOneValueForNoKey(LoadGolden("cpu_lse", &AttentionResult::lse)),
+          WithOneValueForNoKey(folder_.Load("npu_lse")));
     } else {
       paired_.parts.push_back(CasePart::kLse);
       paired_.pairs.push_back(

@@ -64,7 +64,7 @@ Sighting SightingOfCase(const std::string& path, const std::string& npu_dump) {
     const std::string_view stem = TensorStem(name);
     if (stem == "npu_out") sighting.devices = 1;
     if (stem.ends_with("_out")) sighting.execution += ModificationTime(folder.PathOf(name));
-    if (name != kCaseFileName && stem != "cpu_out" && stem != "q") return;
+    if (name != kCaseFileName && stem != "cpu_out" && stem != "q" && stem != "inputs") return;
     sighting.likeness.kernels += StableHash(ReadFileStart(folder, std::string(name), kBytesSampled).value_or(""));
   });
   sighting.likeness.sizes = sighting.likeness.kernels;
@@ -186,7 +186,8 @@ class CaseSource : public Source {
       report.details += PairText(findings.name, pair, options_.verbose_diff);
     }
     if (row.informational) return;
-    if (pair.tensors && row.IsWrong()) wrong_pairs_[row.name] = *pair.tensors;
+    if (pair.tensors && row.IsWrong())
+      wrong_pairs_[row.name] = {pair.tensors->golden, pair.tensors->tested, *pair.rule};
     (part == CasePart::kLse ? report.lse : report.attention) = BriefOf(pair);
   }
 
@@ -204,7 +205,8 @@ bool IsCaseFolder(const std::vector<std::string>& file_names) {
     return std::any_of(file_names.begin(), file_names.end(),
                        [&](const std::string& name) { return name.starts_with(stem) && TensorStem(name) == stem; });
   };
-  return has("cpu_out") || has("gpu_out") || has("npu_out") || (has("q") && has("k") && has("v"));
+  return has("cpu_out") || has("gpu_out") || has("npu_out") || (has("q") && has("k") && has("v")) ||
+         (has("inputs") && has("golden") && std::ranges::count(file_names, "inputs.pt") > 0);
 }
 
 std::unique_ptr<Source> MakeCaseSource(std::string path, const std::string& name, CaseOptions options) {

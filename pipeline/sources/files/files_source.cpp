@@ -20,6 +20,7 @@ class FilesSource : public Source {
     const StageClock::Scope listing(context->clock, Stage::kList);
     request_.read.io = context->io;
     request_.read.lists_unsaved = true;
+    request_.read.keeps_digits = true;
     Result<PairedSides> sides = PairedSides::Open(request_, findings);
     if (!sides) return Forward(sides);
     sides_ = std::move(*sides);

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "formats/tensor_files/text_tensor.h"
 #include "pipeline/judge/ranks.h"
 #include "pipeline/sources/files/call_alignment.h"
 
@@ -20,6 +21,25 @@ void LendShapes(LoadedPair& loaded) {
       side[0].tensor = Tensor::In(side[0].tensor.storage, view.data, view.type, other[0].tensor.view.shape);
       side[0].note = "raw data read in the shape of the other side";
       break;
+    }
+  }
+}
+
+// A text is rounded to the finest float type that another side states. Against a benchmark, a golden's further digits
+// are the point of it.
+void LendTypes(LoadedPair& loaded) {
+  std::optional<ElementType> finest;
+  for (const std::vector<SurveyedLoad>& side : loaded.sides) {
+    if (side.empty() || side[0].tensor.numbers == Numbers::kDecimal || !IsFloat(side[0].tensor.view.type)) continue;
+    if (!finest || EpsilonOf(side[0].tensor.view.type) < EpsilonOf(*finest)) finest = side[0].tensor.view.type;
+  }
+  if (!finest || finest == ElementType::kFloat64) return;
+  for (std::vector<SurveyedLoad>& side : loaded.sides) {
+    const bool is_reference = &side == &loaded.sides[kGoldenSide] && !loaded.sides[kBenchmarkSide].empty();
+    for (SurveyedLoad& load : side) {
+      if (load.tensor.numbers != Numbers::kDecimal) continue;
+      load.tensor = RoundedText(load.tensor, is_reference ? ElementType::kFloat32 : *finest);
+      if (load.tensor.numbers != Numbers::kDecimal) load.precision.reset();
     }
   }
 }
@@ -147,6 +167,7 @@ LoadedPair PairedSides::Load(size_t item) const {
     if (pair.golden && pair.tested && !benchmarks_.empty() && benchmarks_[*pair.golden])
       LoadSide(kBenchmarkSide, *benchmarks_[*pair.golden], loaded);
     LendShapes(loaded);
+    LendTypes(loaded);
   } else if (!pair.golden || !pair.tested) {
     loaded.obstacle = pair.golden ? Obstacle{ObstacleKind::kMissing, "the golden has no tested tensor"} : OnlyTested();
   } else if (items.golden && items.tested && !has_ranks) {

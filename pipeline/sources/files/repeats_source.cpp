@@ -21,6 +21,7 @@ class RepeatsSource : public Source {
   Status List() override {
     const StageClock::Scope listing(context->clock, Stage::kList);
     request_.read.io = context->io;
+    request_.read.keeps_digits = true;
     Result<std::vector<Survey>> surveys = SurveyRoots(request_.roots, request_.read, request_.out);
     if (!surveys) return Forward(surveys);
     for (Survey& survey : *surveys) {
@@ -57,6 +58,7 @@ class RepeatsSource : public Source {
       if (!tensor) continue;
       const Result<SurveyedLoad> load = loaders_[execution].Load(*tensor);
       side = load ? Side(load->tensor) : tl::unexpected(Obstacle{ObstacleKind::kDamaged, load.error().message});
+      if (load && load->precision) pair.manner.precision = load->precision;
       item.bytes_read += load ? load->bytes : 0;
     }
   }

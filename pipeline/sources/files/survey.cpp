@@ -4,11 +4,14 @@
 #include <tbb/parallel_sort.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "formats/tensor_files/cann_dump.h"
+#include "formats/tensor_files/distributed_checkpoint.h"
 #include "formats/tensor_files/format_table.h"
 #include "formats/tensor_files/msprobe_dump.h"
+#include "formats/tensor_files/shard_index.h"
 #include "formats/text/strings.h"
 #include "pipeline/sources/files/file_walk.h"
 
@@ -40,6 +43,7 @@ void ReadTableOfContents(const std::string& path, ReadOptions options, SurveyedF
     return;
   }
   file.format = opened->format;
+  file.parts = std::move(opened->parts);
   file.recorder = RecorderFactsOf(*opened);
   for (TensorEntry& entry : opened->tensors) file.names.push_back(std::move(entry.name));
 }
@@ -61,18 +65,47 @@ void Examine(const std::string& path, const ReadOptions& options, SurveyedFile& 
   if (is_other_archive && WithoutTensorExtension(path) == path) file = {file.relative};
 }
 
-// An msprobe dump.json answers for the files of its folder.
+bool IsIndexName(std::string_view name) {
+  return IsMsprobeIndexName(name) || name == kCheckpointIndexName || name.ends_with(kShardIndexEnding);
+}
+
+// Also drops the mapping.csv files that explained a name.
+void RestoreCannNames(const ReadOptions& options, Survey& survey) {
+  std::unordered_map<std::string, std::string> real_names;
+  std::unordered_set<std::string> mappings;
+  for (const SurveyedFile& file : survey.files) {
+    if (!file.relative.ends_with(kCannMappingName) || BaseName(file.relative) != kCannMappingName) continue;
+    const auto names = ParseFile(survey.PathOf(file), ParseCannMapping);
+    if (!names || names->empty()) continue;
+    mappings.insert(file.relative);
+    for (const auto& [digits, name] : *names) real_names.emplace(FolderPart(file.relative) + digits, name);
+  }
+  if (mappings.empty()) return;
+  std::erase_if(survey.files, [&](const SurveyedFile& file) { return mappings.contains(file.relative); });
+  for (SurveyedFile& file : survey.files) {
+    const auto found = real_names.find(file.relative);
+    if (found == real_names.end()) continue;
+    if (file.format.empty()) ReadTableOfContents(survey.PathOf(file), options, file);
+    file.real_name = found->second;
+    file.format = "cann";
+  }
+}
+
+// An index answers for other files of its folder.
 void ExamineAll(const ReadOptions& options, Survey& survey) {
   const auto examine_if = [&](bool is_index) {
     tbb::parallel_for(size_t{0}, survey.files.size(), [&](size_t i) {
       SurveyedFile& file = survey.files[i];
-      if (!file.problem.empty() || IsMsprobeIndexName(BaseName(file.relative)) != is_index) return;
+      if (!file.problem.empty() || IsIndexName(BaseName(file.relative)) != is_index) return;
       Examine(survey.PathOf(file), options, file);
     });
   };
   examine_if(true);
   std::unordered_set<std::string> answered;
   for (const SurveyedFile& file : survey.files) {
+    for (const std::string& part : file.parts) {
+      if (!IsIndexName(part) && IsPlainFileName(part)) answered.insert(FolderPart(file.relative) + part);
+    }
     if (file.format != "msprobe") continue;
     const std::string folder = FolderPart(file.relative);
     answered.insert({folder + "stack.json", folder + "construct.json"});
@@ -93,12 +126,17 @@ std::string StemOf(const SurveyedFile& file) {
   for (std::string_view rest = folders; !rest.empty();) {
     const std::string_view folder = TakeUntil('/', rest);
     const bool is_process = file.format == "msprobe" && folder.starts_with("proc") && ParseUnsigned(folder.substr(4));
-    if (folder != kMsprobeDataFolder) stem = JoinPath(stem, is_process ? "proc" : folder);
+    const std::string kept = is_process              ? "proc"
+                             : file.format == "cann" ? WithoutCannTime(folder)
+                                                     : std::string(folder);
+    if (folder != kMsprobeDataFolder && !kept.empty()) stem = JoinPath(stem, kept);
   }
-  const std::string_view name = std::string_view(file.relative).substr(folders.size());
-  if (name.empty() || (file.format == "msprobe" && IsMsprobeIndexName(name))) return stem;
-  const std::optional<CannDumpName> operation = file.format == "cann" ? ParseCannDumpName(name) : std::nullopt;
-  return JoinPath(stem, operation ? operation->operation : WithoutTensorExtension(name));
+  const std::string name = file.Name();
+  if (name.empty() || name == kCheckpointIndexName || (file.format == "msprobe" && IsMsprobeIndexName(name)))
+    return stem;
+  const std::optional<CannDumpName> dump = file.format == "cann" ? ParseCannDumpName(name) : std::nullopt;
+  if (dump && dump->thread) return JoinPath(stem, fmt::format("{}.thread{}", dump->operation, *dump->thread));
+  return JoinPath(stem, dump ? dump->operation : WithoutTensorExtension(name));
 }
 
 // The dumps of CANN operators take each other's places so that they are in order of time.
@@ -106,7 +144,7 @@ void OrderCannDumps(std::vector<SurveyedFile>& files) {
   std::vector<size_t> places;
   std::vector<std::pair<uint64_t, SurveyedFile>> dumps;
   for (size_t i = 0; i < files.size(); ++i) {
-    const std::string name = files[i].format == "cann" ? BaseName(files[i].relative) : "";
+    const std::string name = files[i].format == "cann" ? files[i].Name() : "";
     if (const std::optional<CannDumpName> parsed = ParseCannDumpName(name)) {
       places.push_back(i);
       dumps.emplace_back(parsed->time_stamp, std::move(files[i]));
@@ -134,7 +172,7 @@ Result<Survey> SurveyFiles(const std::string& root, const ReadOptions& options, 
   std::vector<WalkedFile> walked;
   if (IsFolder(root)) {
     walked = FilesBelow(root, skipped, survey.warnings);
-  } else if (!PathExists(root)) {
+  } else if (!PathExists(root) && !PathExists(root + std::string(kShardIndexEnding))) {
     walked = RankFilesFor(root);
     if (walked.empty()) return tl::unexpected(Error{root + ": there is no such file or folder", true});
     survey.root = ParentPath(root);
@@ -152,6 +190,7 @@ Result<Survey> SurveyFiles(const std::string& root, const ReadOptions& options, 
         {.relative = std::move(file.relative), .problem = std::move(file.problem), .format = format});
   }
   ExamineAll(options, survey);
+  RestoreCannNames(options, survey);
   OrderCannDumps(survey.files);
   return survey;
 }

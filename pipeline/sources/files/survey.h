@@ -28,7 +28,10 @@ struct SurveyedFile {
   std::vector<std::string> names;                 // in the file; none if its format holds one unnamed tensor
   std::string_view format;                        // empty if it is no tensor file
   std::shared_ptr<const RecorderFacts> recorder;  // only of msprobe's files and our own recordings
+  std::vector<std::string> parts;                 // of an index: the files beside it that it answers for
+  std::string real_name;                          // of a CANN dump whose name was too long for the file system
 
+  std::string Name() const { return real_name.empty() ? relative.substr(relative.rfind('/') + 1) : real_name; }
   bool HoldsOne() const { return names.size() <= 1; }
 };
 

@@ -34,6 +34,7 @@ Result<SurveyedLoad> SurveyLoader::Load(const SurveyedTensor& place) const {
   const uint64_t bytes = file.HoldsOne() ? (*opened)->bytes : loaded->view.Span().size();
   std::optional<ElementType> precision = entry.recorded ? entry.recorded->type : std::nullopt;
   if (precision && EpsilonOf(*precision) <= EpsilonOf(loaded->view.type)) precision.reset();
+  if (loaded->numbers == Numbers::kDecimal) precision = ElementType::kFloat32;
   return SurveyedLoad{std::move(*loaded), entry.note, entry.lacks_shape, bytes, precision};
 }
 

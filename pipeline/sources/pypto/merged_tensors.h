@@ -54,6 +54,7 @@ class MergedTensors {
   std::vector<MergedTensor> Finish();
 
   Pair PairOf(const MergedTensor& tensor) const;
+  Ruling RulingFor(const std::string& name, const Golden& golden, const DumpHeader& header) const;
   Result<Tensor> LoadPiece(const Piece& piece) const;
   Result<TensorPair> LoadPiecePair(const MergedTensor& tensor, const Piece& piece);
 
@@ -66,7 +67,6 @@ class MergedTensors {
   void SplitOffRunning(std::span<Gathered* const> of_address, std::vector<std::unique_ptr<Gathered>>& running) const;
   std::vector<std::unique_ptr<Gathered>> TakeTensors();
   Result<Tensor> PieceOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const;
-  Ruling RulingFor(const std::string& name, const Golden& golden, const DumpHeader& header) const;
   PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header, Ruling ruling) const;
   const Golden* GoldenOf(const MergedTensor& tensor, bool began_anew) const;
   void Conclude(Gathered& gathered);

@@ -161,7 +161,9 @@ class VerifySource : public Source {
     const MergedTensor& tensor = run_.MergedAt(row.item);
     for (const Piece& piece : tensor.pieces) {
       if (tensor.wrong_items.empty() || piece.item != tensor.wrong_items.front()) continue;
-      if (Result<TensorPair> pair = merger_->LoadPiecePair(tensor, piece)) return *pair;
+      if (Result<TensorPair> pair = merger_->LoadPiecePair(tensor, piece))
+        return TensorPair{pair->golden, pair->tested,
+                          merger_->RulingFor(tensor.name, *tensor.golden, tensor.header).rule};
     }
     return std::nullopt;
   }

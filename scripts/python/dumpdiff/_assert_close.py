@@ -3,6 +3,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from ._arrays import as_tensor, is_torch_tensor, type_name
 from ._compare import compare
 from ._structure import first_difference
@@ -14,6 +16,10 @@ def _strides(tensor: Any) -> tuple[int, ...]:
     if is_torch_tensor(tensor):
         return tuple(tensor.stride()) if str(tensor.layout) == "torch.strided" else ()
     return tuple(stride // tensor.itemsize for stride in tensor.strides)
+
+
+def _python_number(scalar: Any) -> Any:
+    return scalar.item() if isinstance(scalar, np.generic) else scalar
 
 
 def _either(name: str, value: object, alias: object) -> object:
@@ -49,11 +55,16 @@ def assert_close(tested: object = _ABSENT, golden: object = _ABSENT, *, rtol: fl
     def check_leaf(left: Any, right: Any) -> str | None:
         if not allow_subclasses and type(left) is not type(right):
             raise TypeError(f"the classes differ: golden {type(right).__name__}, tested {type(left).__name__}")
+        if np.isscalar(left) and np.isscalar(right):
+            left, right = _python_number(left), _python_number(right)
         left, right = as_tensor(left), as_tensor(right)
         for what, of_tested, of_golden in attributes(left, right):
             if of_tested != of_golden:
                 return f"the {what} differ: golden {of_golden}, tested {of_tested}"
-        result = compare(golden=right, tested=left, rule=rule, rtol=rtol, atol=atol, ulp=ulp, equal_nan=equal_nan)
+        is_exact = (rule, rtol, atol, ulp) == ("allclose", None, None, None) and all(
+            type_name(side).startswith("float8") for side in (left, right))
+        result = compare(golden=right, tested=left, rule=rule, rtol=rtol, atol=0 if is_exact else atol, ulp=ulp,
+                         equal_nan=equal_nan)
         return None if result.passed else result.message
 
     problem = first_difference(_either("tested", tested, actual), _either("golden", golden, expected), check_leaf)

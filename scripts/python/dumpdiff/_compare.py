@@ -58,6 +58,7 @@ def compare(*, golden: object, tested: object, rule: str = "allclose", rtol: flo
     if worst < 0:
         raise ValueError("worst must not be negative")
     options = _native.CompareOptions(rule, rtol, atol, ulp, equal_nan, worst)
-    fields = _native.compare(elements_of(sides[0]), elements_of(sides[1]), options)
+    fields = _native.compare(elements_of(sides[0]), elements_of(sides[1]), options,
+                             type_name(sides[0]).startswith("complex"))
     fields["worst"] = tuple(WrongElement(tuple(index), *values) for index, *values in fields["worst"])
     return Comparison(**fields)

@@ -30,12 +30,21 @@ Buffer BufferOf(const py::buffer_info& array, const std::string& dtype) {
   return buffer;
 }
 
+// The last axis holds the two parts.
+Buffer AsComplex(Buffer parts) {
+  parts.dtype = fmt::format("complex{}", 16 * BytesOf(*ParseElementType(parts.dtype)));
+  parts.shape.pop_back();
+  parts.strides.pop_back();
+  for (int64_t& stride : parts.strides) stride /= 2;
+  return parts;
+}
+
 py::object ValueOf(long double value, const Buffer& buffer) {
   if (IsFloat(*ParseElementType(buffer.dtype))) return py::float_(static_cast<double>(value));
   return value < 0 ? py::int_(static_cast<int64_t>(value)) : py::int_(static_cast<uint64_t>(value));
 }
 
-py::dict CompareArrays(const Elements& golden, const Elements& tested, const CompareOptions& options) {
+py::dict CompareArrays(const Elements& golden, const Elements& tested, const CompareOptions& options, bool is_complex) {
   const py::buffer_info golden_array = golden.first.request();
   const py::buffer_info tested_array = tested.first.request();
   const Buffer golden_buffer = BufferOf(golden_array, golden.second);
@@ -43,7 +52,8 @@ py::dict CompareArrays(const Elements& golden, const Elements& tested, const Com
   CompareResult result;
   {
     const py::gil_scoped_release released;
-    result = Compare(golden_buffer, tested_buffer, options);
+    result = is_complex ? Compare(AsComplex(golden_buffer), AsComplex(tested_buffer), options)
+                        : Compare(golden_buffer, tested_buffer, options);
   }
   py::list worst;
   for (const WrongElement& element : result.worst) {

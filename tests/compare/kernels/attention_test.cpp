@@ -150,16 +150,18 @@ TEST(AttentionLayout, EachLayoutPutsAnElementWhereItsTableSays) {
 }
 
 TEST(AttentionLayout, PagedTokensFollowTheBlockTableAndTheRestIsZero) {
-  std::vector<double> values(2 * 50 * 3);
+  std::vector<double> values(1600);
   std::iota(values.begin(), values.end(), 1);
-  const Tensor keys = MakeTensor(ElementType::kFloat16, {1, 2, 50, 3}, values);
+  const Tensor keys = MakeTensor(ElementType::kFloat32, {1, 2, 50, 16}, values);
   // Token 49 is in the sequence's second block, at slot 17.
-  for (const auto& [layout, at] : {std::pair(Layout::kPagedBnbd, Shape{0, 1, 17, 2}),
-                                   {Layout::kPagedBbnd, {0, 17, 1, 2}},
-                                   {Layout::kPagedNz, {0, 1, 1, 2, 1}}}) {
+  for (const auto& [layout, at] : {std::pair(Layout::kPagedBnbd, Shape{0, 1, 17, 15}),
+                                   {Layout::kPagedBbnd, {0, 17, 1, 15}},
+                                   {Layout::kPagedNz, {0, 1, 1, 17, 7}}}) {
     const Tensor cache = ToPaged(keys.view, {{0, 0, 50, 50}}, layout, {32, 3, {{2, 0}}});
-    EXPECT_EQ(ValueAt(cache.view, at), 300) << NameOf(layout);
-    EXPECT_EQ(MeasureAlone(cache.view).zeros, 3 * 2 * 32 * 3 - 300);
+    EXPECT_EQ(ValueAt(cache.view, at), 1600) << NameOf(layout);
+    EXPECT_EQ(MeasureAlone(cache.view).zeros, 3 * 2 * 32 * 16 - 1600);
+    EXPECT_TRUE(Identical(FromPaged(cache.view, layout, {{2, 0}}, {50})->view, keys.view));
+    EXPECT_FALSE(FromPaged(cache.view, layout, {{2, 3}}, {50}));
   }
 }
 

@@ -93,7 +93,7 @@ TEST_F(CaseSweep, BadFilesAndFlagsAreNamed) {
            {one + "B = [1, 2]\n[one_1]\n", "two cases are named test_cases.base/one_1"},
            {"[one]\nS1 = 1\n", "N1 and D must be stated"},
            {one + "S2 = 99999999999\n", "too large"},
-           {one + "layout_kv = 'PA_NZ'\nblock_size = 8\n", "a positive multiple of 16"},
+           {one + "layout_kv = 'PA_NZ'\nblock_size = 8\n", "multiples of 16"},
            {one + "S2 = 9\nlayout_kv = 'PA_BNBD'\nblock_size = 8\nblock_table = [[1, 1]]\n", "2 blocks of its own"}}) {
     const Invocation run = Run(toml);
     EXPECT_EQ(run.status, 2) << toml;

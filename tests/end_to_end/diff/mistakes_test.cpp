@@ -28,12 +28,12 @@ TEST(Mistakes, OnlyTheSameNonFiniteValueCanMatch) {
 }
 
 TEST(Mistakes, IntegersNeitherWrapNorRound) {
-  EXPECT_EQ(DiffRow(NpyBytes("|u1", "(2,)", "\x09\x0E"), NpyBytes("|u1", "(2,)", "\x0A\x0A"))["max_abs"], "4");
-  EXPECT_EQ(DiffRow(NpyBytes("|i1", "(1,)", "\x80"), NpyBytes("|i1", "(1,)", "\x7F"))["max_abs"], "255");
+  EXPECT_EQ(DiffRow(NpyBytes("|u1", "(2,)", "\x09\x0E"), NpyBytes("|u1", "(2,)", "\x0A\x0A"))["max_abs"], "4.0");
+  EXPECT_EQ(DiffRow(NpyBytes("|i1", "(1,)", "\x80"), NpyBytes("|i1", "(1,)", "\x7F"))["max_abs"], "255.0");
   const auto int64 = [](int64_t value) { return NpyBytes("<i8", "(1,)", Packed<int64_t>({value})); };
   CsvRow row = DiffRow(int64(int64_t{1} << 53), int64((int64_t{1} << 53) + 1));
-  EXPECT_EQ(row["verdict"] + row["max_abs"], "FAIL1");
-  EXPECT_EQ(DiffRow(int64(INT64_MIN), int64(INT64_MAX))["max_abs"], "18446744073709551615");
+  EXPECT_EQ(row["verdict"] + row["max_abs"], "FAIL1.0");
+  EXPECT_EQ(DiffRow(int64(INT64_MIN), int64(INT64_MAX))["max_abs"], "18446744073709551615.0");
   EXPECT_EQ(DiffRow(int64(-1), NpyBytes("<u8", "(1,)", Packed<int64_t>({-1})))["verdict"], "FAIL");
 }
 
@@ -62,7 +62,7 @@ TEST(Mistakes, EightBitFloatsAreMeasuredInUlp) {
   EXPECT_EQ(DiffRow(e4m3("\x38"), e4m3("\x39"), {"--dtype", "float8_e4m3fn"})["verdict"], "PASS");
   EXPECT_EQ(DiffRow(e4m3("\x38"), e4m3("\x3A"), {"--dtype", "float8_e4m3fn"})["verdict"], "FAIL");
   CsvRow row = DiffRow(e4m3("\x38"), e4m3("\x39"), {"--dtype", "float8_e4m3fn", "--ulp", "0"});
-  EXPECT_EQ(row["needed_tolerance"], "1");
+  EXPECT_EQ(row["needed_tolerance"], "1.0");
   EXPECT_THAT(row["reason"], HasSubstr("1 ULP would pass"));
 }
 

@@ -85,7 +85,7 @@ TEST(Matching, NzIsUndoneForAWholeTensorAndAPartIsSkipped) {
   TestRun run;
   const std::vector<std::string> names = run.Task(7, {whole, part}, {});
   const CsvTable rows = run.Verify().Results();
-  EXPECT_EQ(rows.Only("name", names[0]).at("max_abs"), "0");
+  EXPECT_EQ(rows.Only("name", names[0]).at("max_abs"), "0.0");
   EXPECT_THAT(rows.Only("name", names[1]).at("reason"), StartsWith("partial NZ dump"));
 }
 

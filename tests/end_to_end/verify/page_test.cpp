@@ -90,7 +90,7 @@ TEST_F(Page, ChartsTheErrorOfARecordingWithItsOriginMarked) {
   }
   Dumpdiff(dir_, {"diff", "g", "t", "--rule", "growth"});
   EXPECT_EQ(Evaluate("return [all('.curve circle').length, texts('.curve .named'), texts('.origin title')];"),
-            "4,x,x: 0.5");
+            "4,x.output.0,x.output.0: 0.5");
 }
 
 // Rows with the longest and most escaped text.

@@ -42,11 +42,10 @@ TEST(Torch, ReadsViewsAndNestedNamesInEveryForm) {
 }
 
 TEST(Torch, ReadsUntypedStoragesAndRefusesWhatItCannotReadRightly) {
-  EXPECT_THAT(
-      ReadAll("a.pt", TensorFixture("unusual.pt")),
-      ElementsAre("u16=uint16[2] 258 57", "fp8=float8_e4m3fn[1] 1.125", "nd=uint8[2] 1 2", HasSubstr("NPU format 29"),
-                  HasSubstr("outside its storage"), HasSubstr("outside its storage"), HasSubstr("past the limit"),
-                  HasSubstr("overflows"), HasSubstr("resolve_neg")));
+  EXPECT_THAT(ReadAll("a.pt", TensorFixture("unusual.pt")),
+              ElementsAre("u16=uint16[2] 258 57", "fp8=float8_e4m3fn[1] 1.125", "nd=uint8[2] 1 2", "nz=uint8[2] 1 2",
+                          HasSubstr("outside its storage"), HasSubstr("outside its storage"),
+                          HasSubstr("past the limit"), HasSubstr("overflows"), "negated=uint16[2] 65278 65479"));
 }
 
 // A file of the old format around the opcodes of one object.
@@ -56,17 +55,17 @@ std::string LegacyTorchBytes(const std::string& object) {
 
 TEST(Torch, NamesUnknownGlobalsAndRunsNothing) {
   EXPECT_THAT(ReadAll("a.pt", TensorFixture("unknown_global.pt")),
-              ElementsAre(HasSubstr("args: unknown pickle global 'argparse.Namespace'"), "w=float32[1] 1"));
+              ElementsAre("w=float32[1] 1 (objects read as data: argparse.Namespace)"));
   const std::string call = "cos\ngetcwd\n)R";
-  EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes(call)), HasSubstr("global 'os.getcwd'"));
-  EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes(call + "0N")), HasSubstr("global 'os.getcwd'"));
+  EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes(call)), HasSubstr("never run: os.getcwd"));
+  EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes(call + "0N")), HasSubstr("never run: os.getcwd"));
   EXPECT_THAT(ReadOne("a.pt", "\x80\x02" + call + "."), HasSubstr("global 'os.getcwd'"));
 }
 
 TEST(Torch, RefusesPicklesThatWouldNeverEnd) {
-  EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes("]q\1h\1a")), HasSubstr("contains itself"));
+  EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes("]q\1h\1a")), HasSubstr("holds no tensors"));
   EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes(")" + std::string(100'000, '\x85'))), HasSubstr("nested more than 64"));
-  std::string doubling = ")";
+  std::string doubling = "NQ";
   for (int level = 0; level < 60; ++level) doubling += "q\1h\1\x86";
   EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes(doubling)), HasSubstr("past the limit"));
   EXPECT_THAT(ReadOne("a.pt", LegacyTorchBytes("h\7")), HasSubstr("never stored"));

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/pypto/dump_header.h"
+#include "formats/tensor_files/cann_dump.h"
 #include "formats/tensor_files/decoded_bytes.h"
 #include "tests/support/tensor_samples.h"
 
@@ -37,6 +38,26 @@ TEST(Cann, ReadsInputsBeforeOutputsAndUndoesFractalNz) {
                                           "\1\2xy")),
       ElementsAre("output.0=int8[2] 1 2", HasSubstr("unsupported data_type 13"), HasSubstr("outside the file")));
   EXPECT_THAT(ReadOne("Add.add.1.2.3", WithHeader("\x1A\x7F", "")), HasSubstr("protobuf header is damaged"));
+}
+
+TEST(Cann, UndoesNc1hwc0IntoTheOrderOfTheOriginal) {
+  // One channel block of 3 for 1 by 2 pixels, whose last channel is padding.
+  const auto read = [](const std::string& original, const std::string& original_op = "") {
+    const std::string output = Field(1, 4) + Field(2, 3) + Field(3, Field(1, "\1\1\1\2\3")) + Field(4, original_op) +
+                               Field(6, 6) + Field(7, Field(1, original));
+    return ReadOne("a", WithHeader(Field(1, "2.0") + Field(3, output), "\1\2\x63\3\4\x63"));
+  };
+  EXPECT_EQ(read("\1\2\1\2"), "output.0=uint8[1,2,1,2] 1 3 2 4 (NC1HWC0 undone)");
+  EXPECT_EQ(read("\1\1\2\2"), "output.0=uint8[1,1,2,2] 1 2 3 4 (NC1HWC0 undone)");
+  EXPECT_EQ(read("\2\1\2"), "output.0=uint8[2,1,2] 1 3 2 4 (NC1HWC0 undone)");
+  EXPECT_THAT(read("\1\4\1\2", Field(4, 1)), HasSubstr("does not hold its original shape"));
+}
+
+TEST(Cann, NamesLoseWhatChangesFromRunToRun) {
+  EXPECT_EQ(WithoutCannTime("ge_default_20240613143502_1"), "ge_default_1");
+  EXPECT_EQ(WithoutCannTime("20240613143502"), "");
+  EXPECT_EQ(ParseCannDumpName("Add.a.1.2.3.1781000000000400.4.9.7.0")->thread, 7);
+  EXPECT_FALSE(ParseCannDumpName("Add.a.0.1.2.3.1781000000000400")->thread);
 }
 
 TEST(Raw, TakesTypeAndShapeFromTheOptions) {

@@ -81,9 +81,9 @@ TEST(Text, ReadsTheSameHoweverItWasSaved) {
                            "\"# shape: 2x2  total: 4\",\n\"1.5\",\"-2\"\n,\nnan,-inf\n", "sep=,\n1.5,-2\nnan,-inf\n"}) {
     EXPECT_EQ(ReadOne("a.csv", text), "float32[2,2] 1.5 -2 nan -inf") << text;
   }
-  EXPECT_EQ(ReadOne("a", "# shape:   total: 1\n3\n"), "float32[] 3");
+  EXPECT_EQ(ReadOne("a", "# shape:   total: 1\n3\n"), "int64[] 3");
   EXPECT_EQ(ReadOne("a", "# shape: 0x3  total: 0\n"), "float32[0,3]");
-  EXPECT_EQ(ReadOne("a.txt", Packed<char16_t>({0xFEFF, '1', '\r', '\n', '2'})), "float32[2] 1 2");
+  EXPECT_EQ(ReadOne("a.txt", Packed<char16_t>({0xFEFF, '1', '\r', '\n', '2'})), "int64[2] 1 2");
 }
 
 TEST(Text, RefusesWhatIsAmbiguousWithItsLine) {
@@ -95,7 +95,7 @@ TEST(Text, RefusesWhatIsAmbiguousWithItsLine) {
            {"# shape: 2  total: 2\n1\n\n2\n3\n4\n", "line 5: the values go on"},
            {"# shape: 3  total: 3\n1\n2\n", "line 3: the values end early"},
            {"# shape: 2  total: 2\n1\n2.5.1\n", "line 3: '2.5.1' is not a number"},
-           {"# shape: 1  total: 1\n1e39\n", "line 2: 1e39 does not fit float32"},
+           {"# shape: 1  total: 1\n1e309\n", "line 2: 1e309 does not fit float64"},
            {"\n# shape: 9999999999x9999999999\n", "line 2: impossible shape"},
            {"#DIV/0!,1.0\n1.0,2.0\n", "line 1: a cell holds a spreadsheet's error"},
            {"1.0,,2.0\n", "line 1: a cell is empty"},

@@ -17,8 +17,8 @@ inline namespace v1 {
 
 // Describes a tensor in host memory, which it does not own.
 struct Buffer {
-  // `type` is a name of NumPy's or PyTorch's, such as "bfloat16". `steps` are strides in elements; none means
-  // row-major.
+  // `type` is a name of NumPy's or PyTorch's, such as "bfloat16" or "complex64". `steps` are strides in elements; none
+  // means row-major.
   Buffer(const void* first, std::string type, std::vector<int64_t> extents, std::vector<int64_t> steps = {})
       : data(first), dtype(std::move(type)), shape(std::move(extents)), strides(std::move(steps)) {}
 
