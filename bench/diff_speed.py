@@ -137,7 +137,8 @@ def recording(program: str, folder: Path, scale: float, repeats: int) -> None:
 
     def name_tensors(ends: tuple[str, str]) -> None:
         header = json.dumps({f"layer{number // 2}.{ends[number % 2]}.0": {
-            "dtype": "F32", "shape": golden.shape, "data_offsets": [number * golden.nbytes, (number + 1) * golden.nbytes]}
+            "dtype": "F32", "shape": golden.shape,
+            "data_offsets": [number * golden.nbytes, (number + 1) * golden.nbytes]}
             for number in range(count)}).encode().ljust(2 * MIB - 8)
         for side in "g", "t":
             with open(folder / f"{side}.data", "r+b") as data:
@@ -150,7 +151,8 @@ def recording(program: str, folder: Path, scale: float, repeats: int) -> None:
     os.sync()
     rounds = [(once(("a", "b")), once(("input", "output"), "--rule", "growth")) for _ in range(repeats + 1)][1:]
     plain, by_growth = (statistics.median(run.seconds for run in runs) for runs in zip(*rounds))
-    print(f"a recording of {count:,} tensors and {count * golden.nbytes / MIB:.0f} MiB a side: growth takes {by_growth:.2f} s, "
+    print(f"a recording of {count:,} tensors and {count * golden.nbytes / MIB:.0f} MiB a side: "
+          f"growth takes {by_growth:.2f} s, "
           f"{by_growth / plain:.2f} times a plain diff, in {max(run.mib for _, run in rounds):.0f} MiB")
 
 

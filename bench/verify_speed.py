@@ -42,7 +42,8 @@ class Bench:
 
     def beside_floor(self, path: Path, command: str = "verify", threads: int = 0) -> tuple[float, Measured]:
         """The floor is the faster of reading and mapping."""
-        floors: list[Words] = [[self.floor_program, mode, str(threads or self.threads), path] for mode in ("read", "mmap")]
+        floors: list[Words] = [[self.floor_program, mode, str(threads or self.threads), path]
+                               for mode in ("read", "mmap")]
         flags = ("--threads", str(threads)) if threads else ()
         read, mapped, ours = in_turns([*floors, self.job(command, path, *flags)], self.repeats)
         return min(read.seconds, mapped.seconds), ours
@@ -81,7 +82,8 @@ class Bench:
                 seconds = time.perf_counter() - start
                 if check is numpy_baselines.pypto_rule and failures > 0:
                     raise SystemExit(f"the NumPy rule fails {failures} tiles of the clean run {path}")
-                print(f"{size}, NumPy's {check.__name__}: {seconds:.2f} s, {seconds / ours.seconds:.1f} times dumpdiff's")
+                print(f"{size}, NumPy's {check.__name__}: {seconds:.2f} s, "
+                      f"{seconds / ours.seconds:.1f} times dumpdiff's")
 
     def faults(self) -> None:
         runs = self.run("nightly", "nightly"), self.run("nightly-failing", "nightly", "--fault", "scaled:*")

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh build
 cmake -B build -G Ninja -DCMAKE_UNITY_BUILD=ON --log-level=WARNING
-cmake --build build --target dumpdiff --parallel "$(nproc)"
+cmake --build build --parallel "$(nproc)"
 
 cd build
 rm -rf demo-run

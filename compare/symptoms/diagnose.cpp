@@ -15,7 +15,7 @@
 namespace dumpdiff {
 namespace {
 
-struct Finding {
+struct Explained {
   Evidence evidence;
   Diagnosis diagnosis;
 };
@@ -56,14 +56,14 @@ class Examiner {
   Examiner(const TensorView& golden, const TensorView& tested, const Statistics& statistics, const ErrorScale& scale)
       : golden_(golden), tested_(tested), statistics_(statistics), scale_(scale) {}
 
-  std::optional<Finding> Examine(bool passes) const {
-    std::optional<Finding> finding;
+  std::optional<Explained> Examine(bool passes) const {
+    std::optional<Explained> finding;
     if (std::optional<Evidence> evidence = OfSignificantErrors()) {
       Diagnosis diagnosis = Explain(*evidence, true, passes);
       const bool is_settled = IsPattern(diagnosis.symptom)
                                   ? diagnosis.symptom != Symptom::kNarrowed || evidence->IsEverywhere()
                                   : !IsFloat(scale_.CoarserType()) || !IsWithinNoisePeaks(*evidence);
-      finding.emplace(Finding{std::move(*evidence), std::move(diagnosis)});
+      finding.emplace(Explained{std::move(*evidence), std::move(diagnosis)});
       if (is_settled) return finding;
     }
     std::optional<Evidence> evidence = EvidenceOver({});
@@ -76,7 +76,7 @@ class Examiner {
          (!IsPattern(diagnosis.symptom) && (IsPattern(finding->diagnosis.symptom) ||
                                             (has_region && finding->evidence.ErrorShare() > scale_.LoudestNoise())))))
       return finding;
-    return Finding{std::move(*evidence), std::move(diagnosis)};
+    return Explained{std::move(*evidence), std::move(diagnosis)};
   }
 
  private:
@@ -172,7 +172,7 @@ Diagnosis Diagnose(const TensorView& golden, const TensorView& tested, const Rul
     if (circumstances.inherited_error) inherited = circumstances.inherited_error();
     if (!lost_precision && !HintsAtSymptom(statistics, scale, inherited)) return {};
   }
-  std::optional<Finding> finding = Examiner(golden, tested, statistics, scale).Examine(passes);
+  std::optional<Explained> finding = Examiner(golden, tested, statistics, scale).Examine(passes);
   if (!finding || (passes && !MakesSuspect(finding->diagnosis.symptom, finding->evidence, inherited))) return {};
   Diagnosis& diagnosis = finding->diagnosis;
   Location& location = finding->evidence.location;

@@ -17,7 +17,7 @@ namespace dumpdiff {
 namespace {
 
 constexpr int64_t kMostPictured = int64_t{1} << 18;
-constexpr int64_t kMostCellsAcross = 128;
+constexpr int64_t kMostCellsAcross = 64;
 constexpr size_t kWorstListed = 10;
 constexpr int kMostDecades = 12;
 
@@ -42,6 +42,7 @@ struct PicturedElement {
   double golden = 0;
   double tested = 0;
   double error = -1;  // infinite if only one side is finite
+  int64_t index = 0;
 };
 
 Box PartAround(const Shape& shape, int64_t focus) {
@@ -54,21 +55,15 @@ Box PartAround(const Shape& shape, int64_t focus) {
   return part;
 }
 
-void Widen(const std::vector<PicturedElement>& cells, double PicturedElement::*value, HeatMap& map) {
-  for (const PicturedElement& cell : cells) {
-    if (!std::isfinite(cell.*value)) continue;
-    map.low = std::min(map.low, cell.*value);
-    map.high = std::max(map.high, cell.*value);
-  }
+void AppendLeadingBits(uint64_t bits, int characters, std::string& text) {
+  for (; characters > 0; --characters, bits <<= 6) text += static_cast<char>('0' + (bits >> 58));
 }
 
-HeatMap Painted(const std::vector<PicturedElement>& cells, double PicturedElement::*value, HeatMap map) {
-  const double half_span = map.high / 2 - map.low / 2;  // the whole span may overflow
-  for (const PicturedElement& cell : cells) {
-    const double share = half_span > 0 ? (cell.*value / 2 - map.low / 2) / half_span : 0;
-    map.cells += std::isfinite(cell.*value) ? static_cast<char>('0' + std::lround(63 * share)) : '!';
-  }
-  return map;
+void AppendCell(const PicturedElement& cell, std::string& text) {
+  static_assert(kMostPictured == 1 << 18);
+  AppendLeadingBits(static_cast<uint64_t>(cell.index) << 46, 3, text);
+  for (const auto& [value, characters] : {std::pair(cell.golden, 5), {cell.tested, 5}, {cell.error, 4}})
+    AppendLeadingBits(std::bit_cast<uint64_t>(std::isnan(value) ? NAN : value), characters, text);
 }
 
 class PortraitPainter {
@@ -92,7 +87,8 @@ class PortraitPainter {
     PicturedElement* line = nullptr;
     for (size_t i = 0; i < block.golden.size(); ++i) {
       if (i == 0 || column == 0) line = &cells_[row * portrait_.rows / height_ * portrait_.columns];
-      const PicturedElement element{block.golden[i], block.tested[i], ErrorAt(block, i)};
+      const PicturedElement element{block.golden[i], block.tested[i], ErrorAt(block, i),
+                                    block.first + static_cast<int64_t>(i)};
       PicturedElement& cell = line[static_cast<int64_t>(static_cast<double>(column) * squeeze)];
       if (element.error > cell.error) cell = element;
       Count(element);
@@ -102,14 +98,8 @@ class PortraitPainter {
 
   void Finish() {
     std::erase_if(cells_, [](const PicturedElement& cell) { return cell.error < 0; });  // past a folded vector's end
-    HeatMap values;
-    HeatMap errors;
-    Widen(cells_, &PicturedElement::golden, values);
-    Widen(cells_, &PicturedElement::tested, values);
-    Widen(cells_, &PicturedElement::error, errors);
-    portrait_.golden = Painted(cells_, &PicturedElement::golden, values);
-    portrait_.tested = Painted(cells_, &PicturedElement::tested, values);
-    portrait_.error = Painted(cells_, &PicturedElement::error, errors);
+    for (const PicturedElement& cell : cells_) AppendCell(cell, portrait_.elements);
+    portrait_.width = width_;
     const auto used = [](int64_t count) { return count > 0; };
     const auto first = std::find_if(decades_.begin(), decades_.end(), used) - decades_.begin();
     const auto end = decades_.rend() - std::find_if(decades_.rbegin(), decades_.rend(), used);
@@ -150,13 +140,15 @@ std::string ElementText(Wide value, ElementType type) {
   return IsFloat(type) ? fmt::format("{:.8g}", static_cast<double>(value)) : fmt::format("{:.0f}", value);
 }
 
-std::vector<WorstElement> WorstUnder(const Rule& rule, const TensorView& golden, const TensorView& tested) {
+std::vector<WorstElement> WorstUnder(const Rule& rule, const TensorView& golden, const TensorView& tested,
+                                     const Shape& corner) {
   std::vector<WorstElement> worst;
   for (const Offender& one : WorstOffenders(golden, tested, rule, Measure(golden, tested, rule.test), kWorstListed)) {
     const auto error =
         static_cast<double>(rule.test.formula == Formula::kUlp ? std::abs(one.tested - one.golden) : one.error);
-    worst.push_back({ShapeText(CoordinatesOf(one.flat_index, golden.shape)), ElementText(one.golden, golden.type),
-                     ElementText(one.tested, tested.type),
+    Shape at = CoordinatesOf(one.flat_index, golden.shape);
+    for (size_t axis = 0; axis < std::min(corner.size(), at.size()); ++axis) at[axis] += corner[axis];
+    worst.push_back({ShapeText(at), ElementText(one.golden, golden.type), ElementText(one.tested, tested.type),
                      fmt::format("{:.4g}", std::isnan(error) ? HUGE_VAL : error)});
   }
   return worst;
@@ -164,7 +156,7 @@ std::vector<WorstElement> WorstUnder(const Rule& rule, const TensorView& golden,
 
 }  // namespace
 
-Portrait MakePortrait(const TensorView& golden, const TensorView& tested, const Rule& rule, int64_t focus) {
+Portrait MakePortrait(const TensorView& golden, const TensorView& tested, int64_t focus) {
   Portrait portrait{golden.shape};
   if (golden.Count() == 0) return portrait;
   portrait.part = PartAround(golden.shape, focus);
@@ -177,9 +169,13 @@ Portrait MakePortrait(const TensorView& golden, const TensorView& tested, const 
     return true;
   });
   painter.Finish();
-  portrait.worst = WorstUnder(rule, golden, tested);
-  if (portrait.worst.empty()) portrait.worst = WorstUnder({.match = {true, true}}, golden, tested);
   return portrait;
+}
+
+std::vector<WorstElement> WorstElements(const TensorView& golden, const TensorView& tested, const Rule& rule,
+                                        const Shape& corner) {
+  std::vector<WorstElement> wrong = WorstUnder(rule, golden, tested, corner);
+  return wrong.empty() ? WorstUnder({.match = {true, true}}, golden, tested, corner) : wrong;
 }
 
 }  // namespace dumpdiff

@@ -9,7 +9,8 @@
 
 namespace dumpdiff {
 
-// A character a cell, row by row: '0' plus a level from 0 at `low` to 63 at `high`, or '!' for a non-finite value.
+// Only in shards of earlier versions. A character a cell, row by row: '0' plus a level from 0 at `low` to 63 at `high`,
+// or '!' for a non-finite value.
 struct HeatMap {
   double low = 0;
   double high = 0;
@@ -25,10 +26,16 @@ struct WorstElement {
 
 // The last axis runs across and the others down. Where a cell stands for several elements, it shows the worst of them.
 struct Portrait {
-  Shape shape;  // of the tensor
-  Box part;     // what is pictured: all of it, unless it is large
+  Shape shape;   // of the tensor
+  Box part;      // what is pictured: all of it, unless it is large
+  Shape corner;  // if the tensor is a tile of the row's, its place there
   int64_t rows = 0;
   int64_t columns = 0;
+  int64_t width = 0;  // the elements in one line of the picture
+  // For each cell, in characters of six bits from '0' on: its element's index in `part` (3), and the leading bits of
+  // its golden value (5), tested value (5) and error (4) as float64.
+  std::string elements;
+  std::vector<Shape> where;  // for each wrong patch, the begin, end and step along each axis
   HeatMap golden;
   HeatMap tested;
   HeatMap error;
@@ -39,8 +46,13 @@ struct Portrait {
   std::vector<WorstElement> worst;
 };
 
-// The two views have one shape. Of a large tensor, the part around the flat index `focus` is pictured. The worst
-// elements are the whole tensor's worst under `rule`, or its largest errors if that finds none wrong.
-Portrait MakePortrait(const TensorView& golden, const TensorView& tested, const Rule& rule, int64_t focus);
+// The two views have one shape. Of a large tensor, the part around the flat index `focus` is pictured. It has no worst
+// elements yet.
+Portrait MakePortrait(const TensorView& golden, const TensorView& tested, int64_t focus);
+
+// The whole tensor's worst under `rule`, or its largest errors if that finds none wrong. `corner`, which may be empty,
+// is added to their coordinates.
+std::vector<WorstElement> WorstElements(const TensorView& golden, const TensorView& tested, const Rule& rule,
+                                        const Shape& corner);
 
 }  // namespace dumpdiff

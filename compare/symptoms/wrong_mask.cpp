@@ -87,8 +87,8 @@ std::vector<int64_t> WrongMask::Spread(int64_t most) const {
   int64_t before_word = 0;
   for (int64_t i = 0; i < taken; ++i) {
     const int64_t first = Count() * i / taken;
-    const int64_t rank =
-        first + static_cast<int64_t>(Jitter(i) * static_cast<double>(Count() * (i + 1) / taken - first));
+    const int64_t end = Count() * (i + 1) / taken;
+    const int64_t rank = first + static_cast<int64_t>(Jitter(i) * static_cast<double>(end - first));
     if (rank >= before_[word / kPageWords + 1]) {
       const int64_t page = std::upper_bound(before_.begin(), before_.end(), rank) - before_.begin() - 1;
       word = page * kPageWords;

@@ -91,7 +91,8 @@ bool CopyTransposed(const TensorView& view, size_t along, const Storage::Copier&
   const size_t strip = 4 * kCacheLineBytes / bytes;
   const size_t pitch = view.strides.back() * bytes;
   const size_t to_pitch = copy.strides[along] * bytes;
-  const auto [rows, columns] = std::pair<size_t, size_t>(view.shape[along], view.shape.back());
+  const size_t rows = view.shape[along];
+  const size_t columns = view.shape.back();
   // The padding keeps the runs out of each other's cache sets.
   const size_t staged_pitch = std::min(rows, kLongestRun) * bytes + kCacheLineBytes;
   const Scratch staged = copier ? Scratch(strip * staged_pitch) : Scratch();

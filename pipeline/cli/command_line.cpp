@@ -1,10 +1,13 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <map>
+#include <span>
 
 #include "compare/simd/vector_kernel.h"
+#include "formats/text/spelling.h"
 #include "formats/text/strings.h"
 #include "pipeline/cli/command.h"
 #include "pipeline/cli/manual.h"
@@ -48,7 +51,13 @@ CLI::Option* AddOption(CLI::App& app, const Argument& argument, T* value) {
 void AddArgument(CLI::App& app, const Argument& argument) {
   CLI::Option* option = std::visit([&](auto* target) { return AddOption(app, argument, target); }, argument.target);
   option->type_name(argument.value_name)->required(argument.required);
-  if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
+  if (!argument.choices.empty()) {
+    option->check([choices = argument.choices](const std::string& text) {
+      if (std::ranges::count(choices, text) > 0) return std::string();
+      return fmt::format("there is no '{}'; {}there are {}", text, Suggestion(text, choices), fmt::join(choices, ", "));
+    });
+    option->check(CLI::IsMember(argument.choices));  // which --help lists
+  }
   if (!argument.range) return;
   // CLI11's own range check lets NaN through.
   option->check([range = *argument.range](const std::string& text) {
@@ -62,6 +71,29 @@ int Generate(const std::string& kind, const std::vector<Command>& commands) {
   const std::string text = (kind == "man" ? ManPage : kind == "bash" ? BashCompletion : ZshCompletion)(commands);
   const bool written = std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
   return written ? kExitPassed : Complain("cannot write to standard output");
+}
+
+// The first word that is no command or flag, with the nearest that is; empty if there is none.
+std::string MistypedWord(std::span<const char* const> words, const std::vector<Command>& commands) {
+  if (words.empty()) return "";
+  std::vector<std::string> known = {"--help"};
+  const auto command = std::ranges::find(commands, words.front(), &Command::name);
+  if (command == commands.end()) {
+    known.insert(known.end(), {"--version", "--generate"});
+    for (const Command& each : commands) known.push_back(each.name);
+    if (std::ranges::count(known, words.front()) > 0) return "";
+    return fmt::format("there is no command '{}'; {}", words.front(), Suggestion(words.front(), known));
+  }
+  for (const Argument& argument : command->arguments) {
+    if (argument.IsOption()) known.push_back(argument.name);
+  }
+  for (std::string_view word : words.subspan(1)) {
+    if (word == "--") break;
+    const std::string_view flag = TakeUntil('=', word);
+    if (flag.size() > 2 && flag.starts_with('-') && !ParseDouble(flag) && std::ranges::count(known, flag) == 0)
+      return fmt::format("{} has no flag '{}'; {}", command->name, flag, Suggestion(flag, known));
+  }
+  return "";
 }
 
 int ParseAndRun(int argc, const char* const* argv) {
@@ -84,7 +116,9 @@ int ParseAndRun(int argc, const char* const* argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    return Complain(fmt::format("{} (see --help)", error.what()));
+    const bool is_about_a_value = dynamic_cast<const CLI::ValidationError*>(&error) != nullptr;
+    const std::string mistyped = is_about_a_value ? "" : MistypedWord({argv + 1, argv + argc}, commands);
+    return Complain(mistyped.empty() ? fmt::format("{} (see --help)", error.what()) : mistyped + "see --help");
   }
   if (!generate.empty()) return Generate(generate, commands);
   for (const Command& command : commands) {

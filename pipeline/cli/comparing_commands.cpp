@@ -1,22 +1,52 @@
 // The commands that write a result folder.
+#include <unistd.h>
+
 #include <cstdio>
+#include <cstdlib>
 
 #include "pipeline/cli/command.h"
 #include "pipeline/job/run_job.h"
 #include "pipeline/job/sweep.h"
 #include "pipeline/output/reports.h"
+#include "pipeline/output/result_folder.h"
 
 namespace dumpdiff {
 namespace {
 
-int RunAndAnnounce(const JobSpec& spec) {
+bool TakesColour(int descriptor) {
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (refusal == nullptr || *refusal == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+void PrintSummaryJson(const std::string& out) {
+  const auto file = OrRefuse(InputFile::Open(JoinPath(out, kSummaryFileName)));
+  const Bytes text = file->Content();
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    Refuse("cannot write to standard output");
+}
+
+int RunAndAnnounce(JobSpec spec) {
+  if (spec.no_out && (spec.out != JobSpec().out || spec.resume || spec.slurm > 0 || !spec.shard.empty()))
+    Refuse("--no-out goes with none of --out, --resume, --shard and --slurm");
+  spec.quiet |= spec.json;
   JobPlan plan = PlanJob(spec);
-  if (spec.slurm > 0) return SweepOnSlurm(spec);
+  if (spec.slurm > 0) {
+    const int status = SweepOnSlurm(spec);
+    if (spec.json) PrintSummaryJson(spec.out);
+    return status;
+  }
+  std::optional<ScratchResults> scratch;
+  if (spec.no_out) spec.out = scratch.emplace().Path();
   const Outcome outcome = RunJob(spec, std::move(plan));
-  if (!spec.quiet) std::fputs(TerminalSummary(outcome, spec.out, !spec.only.empty()).c_str(), stdout);
-  if (spec.stats) std::fputs(StageTable(outcome.timing).c_str(), stdout);
+  const TerminalStyle style{spec.no_out ? "" : spec.out, !spec.only.empty() || !spec.cause.empty(),
+                            TakesColour(STDOUT_FILENO)};
+  if (!spec.quiet) std::fputs(TerminalSummary(outcome, style).c_str(), stdout);
+  if (spec.stats && !spec.json) std::fputs(StageTable(outcome.timing).c_str(), stdout);
+  if (spec.json) PrintSummaryJson(spec.out);
   std::fflush(stdout);
-  std::fputs(TerminalComplaints(outcome).c_str(), stderr);
+  std::fputs(TerminalComplaints(outcome, TakesColour(STDERR_FILENO)).c_str(), stderr);
   return outcome.status.code;
 }
 

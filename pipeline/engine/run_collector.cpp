@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include "formats/io/file_stamp.h"
+#include "formats/tensor_files/decoded_bytes.h"
 #include "formats/text/strings.h"
 #include "pipeline/model/outcome.h"
 
@@ -27,6 +28,13 @@ ChangeTracker TrackerOf(const Source& source, const FlowOptions& options) {
   return {baseline, run, night, DateOf(source.findings.inputs)};
 }
 
+std::vector<WorstElement> WorstElementsOf(const Row& row, const TensorPair& pair) {
+  constexpr int64_t kFewEnoughToSeek = 16;
+  if (row.figures && row.figures->warn > 0 && row.figures->warn + row.figures->nonfinite <= kFewEnoughToSeek)
+    return WorstElements(pair.golden.view, pair.tested.view, pair.rule, pair.corner);
+  return WorstElements(QuickInRowOrder(pair.golden).view, QuickInRowOrder(pair.tested).view, pair.rule, pair.corner);
+}
+
 }  // namespace
 
 RunCollector::RunCollector(const Source& source, const Plan& plan, const FlowOptions& options)
@@ -43,10 +51,12 @@ RunCollector::RunCollector(const Source& source, const Plan& plan, const FlowOpt
 
 // An error is shown whatever its name, since the rows that --only selects may be missing because of it.
 bool RunCollector::IsShown(const Row& row) const {
-  return !row.hidden && ((row.verdict == Verdict::kError && !row.informational) || context_.Selects(row.name));
+  if (row.hidden || (row.verdict == Verdict::kError && !row.informational)) return !row.hidden;
+  return context_.Selects(row.name) && (context_.cause.empty() || row.cause == context_.cause);
 }
 
 void RunCollector::TakeDetails(Row& row, std::string& details) const {
+  if (!context_.cause.empty() && !causes_) return;  // it is not yet known whether the row is shown
   if (!row.offenders.empty() && IsShown(row)) {
     for (const RowSink* sink : options_.sinks) sink->AddDetails(name_, row, details);
   }
@@ -97,6 +107,12 @@ void RunCollector::Trace(Source& source, std::vector<HeldRow> further, uint64_t 
     });
   }
   causes_.emplace(summary_.causes);
+  for (HeldRow& held : held_) {
+    if (held.cause != nullptr && *held.cause == context_.cause)
+      held.Update([&](Row& row) { TakeDetails(row, page_.details); });
+  }
+  if (!context_.cause.empty() && !cause_ids_.contains(context_.cause))
+    source.findings.warnings.push_back(fmt::format("there is no cause '{}'", context_.cause));
   if (!tracker_.MayBeAnotherTry()) return;
   for (const std::vector<HeldRow>* rows : {&unclassed_, &held_}) {
     for (const HeldRow& held : *rows) {
@@ -126,8 +142,12 @@ bool RunCollector::Release(Source& source) {
 
 void RunCollector::Summarize(Source& source) {
   AddPortraits(source, causes_->Finish());
+  AddWorstElements(source);
+  for (const std::string& glob : context_.only) summary_.selection += Printable(" --only " + ShellQuoted(glob));
+  if (!context_.cause.empty()) summary_.selection += Printable(" --cause " + ShellQuoted(context_.cause));
+  if (!summary_.causes.empty()) summary_.earlier_dates = tracker_.EarlierDates();
   CountMissing();
-  summary_.changes = tracker_.Finish(context_.only.empty());
+  summary_.changes = tracker_.Finish(context_.SelectsAll());
   static_cast<Findings&>(summary_) = std::move(source.findings);
   summary_.date = tracker_.Date();
   constexpr double kLeastUntroubledCoverage = 0.5;
@@ -156,7 +176,7 @@ void RunCollector::CountMissing() {
     summary_.covered[DeviceText(device)] = counts;
   }
   summary_.covered[""] = all_rows_;
-  if (context_.only.empty()) summary_.counts.missing = all_rows_.missing;
+  if (context_.SelectsAll()) summary_.counts.missing = all_rows_.missing;
 }
 
 // Of the many rows that inherit, only the first are read again for their symptoms.
@@ -166,8 +186,8 @@ void RunCollector::SettleGrowth(Source& source, const std::vector<GrowthVerdict>
   for (size_t i = 0, inheritors = 0; i < held_.size(); ++i) {
     const GrowthVerdict::Kind kind = verdicts[held_[i].item].kind;
     is_examined[i] =
-        kind == GrowthVerdict::kJump ||
-        (kind == GrowthVerdict::kInherited && inheritors < kMostInheritorsExamined && IsShown(held_[i].Unpack()));
+        kind == GrowthVerdict::kJump || (kind == GrowthVerdict::kInherited && inheritors < kMostInheritorsExamined &&
+                                         context_.Selects(held_[i].Unpack().name));
     inheritors += is_examined[i] && kind == GrowthVerdict::kInherited ? 1 : 0;
   }
   std::vector<std::string> details(held_.size());
@@ -207,9 +227,31 @@ void RunCollector::AddPortraits(Source& source, const std::vector<const HeldRow*
     const Row example = examples[i]->Unpack();
     const std::optional<TensorPair> pair = source.Reload(example);
     if (!pair || pair->golden.view.shape != pair->tested.view.shape) return;
-    summary_.causes[i].portrait = std::make_shared<Portrait>(
-        MakePortrait(pair->golden.view, pair->tested.view, pair->rule, example.first_offender));
+    Portrait portrait = MakePortrait(pair->golden.view, pair->tested.view, example.first_offender);
+    portrait.worst = WorstElementsOf(example, *pair);
+    portrait.corner = pair->corner;
+    for (const Patch& patch : example.diagnosis.where) {
+      Shape& numbers = portrait.where.emplace_back();
+      for (const AxisRange& range : patch) numbers.insert(numbers.end(), {range.begin, range.end, range.step});
+    }
+    summary_.causes[i].portrait = std::make_shared<Portrait>(std::move(portrait));
   });
+}
+
+void RunCollector::AddWorstElements(Source& source) {
+  if (summary_.rows != std::ssize(summary_.close_ups)) summary_.close_ups = {};
+  for (size_t i = 0; i < held_.size() && !summary_.close_ups.empty(); ++i) {
+    const Row row = held_[i].Unpack();
+    const auto close_up = std::ranges::find(summary_.close_ups, Printable(row.name), &RowCloseUp::name);
+    if (!row.IsWrong() || !row.compared || !IsShown(row) || close_up == summary_.close_ups.end()) continue;
+    const auto cause = std::ranges::find(summary_.causes, close_up->name, &Cause::first);
+    if (cause != summary_.causes.end() && cause->portrait) {
+      close_up->worst = cause->portrait->worst;
+    } else if (const std::optional<TensorPair> pair = source.Reload(row);
+               pair && pair->golden.view.shape == pair->tested.view.shape) {
+      close_up->worst = WorstElementsOf(row, *pair);
+    }
+  }
 }
 
 void RunCollector::ClassifyAndEmit(Rows& rows, const HeldRow* held) {

@@ -55,6 +55,7 @@ class RunCollector {
   void Summarize(Source& source);
   void AddPortraits(Source& source, const std::vector<const HeldRow*>& examples);
   // Takes the first of the rows.
+  void AddWorstElements(Source& source);
   void ClassifyAndEmit(Rows& rows, const HeldRow* held = nullptr);
   void EndPage() { full_pages_.push_back(std::exchange(page_, {})); }
 

@@ -24,7 +24,9 @@ struct FlowContext {
   StageClock& clock;
   IoPolicy io;
   std::vector<std::string> only;  // globs on row names; none selects every row
+  std::string cause;              // if set, only its rows are shown
 
+  bool SelectsAll() const { return only.empty() && cause.empty(); }
   bool Selects(const std::string& name) const;
 };
 
@@ -96,7 +98,7 @@ class Source {
   // indices. Nothing if the source's tensors have no bearing on each other.
   virtual std::optional<std::vector<size_t>> KinOf(size_t /*item*/) const { return std::nullopt; }
   // A pair of an item again, if it has two sides: the one of that name, or else the first.
-  std::optional<Pair> PairAgain(size_t item, const std::string* name = nullptr);
+  std::optional<Pair> PairAgain(size_t number, const std::string* name = nullptr);
   // The tensors of a row again, for the pictures on the page.
   virtual std::optional<TensorPair> Reload(const Row& row);
 

@@ -161,6 +161,7 @@ RowChange ChangeTracker::Classify(const Row& row) {
   }
   tonight_.errors[number] = ErrorCodeOf(row);
   NoteTime(row, number);
+  news.nights = past.nights;
   if (!has_past_) return {.newly_failing = news.newly_failing};
   changes_.no_longer_compared += IsCompared(past.last) && !IsCompared(tonight_.states[number]) ? 1 : 0;
   const std::array<int64_t*, 8> counts = {nullptr,         &changes_.new_failure, &changes_.still_failing,
@@ -197,6 +198,17 @@ Changes ChangeTracker::Finish(bool all_rows_seen) {
     changes_.NoteVanished(Printable(fmt::format("{}|{}", run_.identity, memory_.KeyOf(row))));
   }
   return changes_;
+}
+
+std::vector<std::string> ChangeTracker::EarlierDates() const {
+  std::vector<std::string> dates;
+  for (int64_t age = 0; run_.history != nullptr && age < kNightsKept; ++age) {
+    const Night* night = FindNight(*run_.history, night_.number - 1 - age);
+    if (night == nullptr) continue;
+    dates.resize(age);
+    dates.push_back(Printable(night->date.substr(0, 10)));
+  }
+  return dates;
 }
 
 RunHistory ChangeTracker::History(bool troubled) const {

@@ -28,6 +28,8 @@ class ChangeTracker {
   Changes Finish(bool all_rows_seen);
   RunHistory History(bool troubled) const;
   const std::string& Date() const { return night_.date; }
+  // Last night's first; empty for one on which the run had no rows.
+  std::vector<std::string> EarlierDates() const;
 
  private:
   struct KernelTimes {

@@ -66,6 +66,8 @@ void RunMemory::Recall(int64_t tonight) {
   // The nights go from the newest back, so that only the last failure of each row is read.
   for (size_t i = nights.size(); i-- > 0;) {
     NightRows rows = Unpack(nights[i], [&](size_t row) { return PastOf(row).nights_failing == 0; });
+    const int64_t age = tonight - 1 - nights[i].number;
+    const uint32_t bit = age >= 0 && age < kNightsKept ? uint32_t{1} << age : 0;
     for (size_t row = 0; row < std::min(rows.states.size(), past_.size()); ++row) {
       const RowState state = rows.states[row];
       RowPast& past = past_[row];
@@ -76,6 +78,7 @@ void RunMemory::Recall(int64_t tonight) {
         past.error = rows.errors[row];
       }
       if (!IsCompared(state)) continue;
+      past.nights.Add({bit, IsFailing(state) ? bit : 0});
       if (!IsFailing(state)) {
         const uint16_t error = rows.errors[row];
         const bool is_first = past.nights_compared == past.nights_failing;

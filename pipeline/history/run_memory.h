@@ -7,6 +7,7 @@
 
 #include "pipeline/history/baseline.h"
 #include "pipeline/history/night_rows.h"
+#include "pipeline/model/row.h"
 
 namespace dumpdiff {
 
@@ -19,7 +20,8 @@ struct RowPast {
   uint16_t error = 0;
   uint16_t ticks = 0;
   std::array<uint16_t, 3> oldest_errors{};  // of the first nights on which it passed
-  uint32_t failure = 0;                     // see RunMemory::LastFailure
+  NightStrip nights;
+  uint32_t failure = 0;  // see RunMemory::LastFailure
 };
 
 // A damaged night is a Refusal.

@@ -68,7 +68,7 @@ std::vector<RunSummary> Job::Compare(Sources sources, std::vector<RowSink*> sink
   ProgressBar bar(!spec_.quiet);
   ReportDigest digest(sources.size());
   sinks.insert(sinks.begin(), {&bar, &digest});
-  FlowContext context{judge_, clock_, {}, spec_.only};
+  FlowContext context{judge_, clock_, {}, spec_.only, spec_.cause};
   if (spec_.io == "mmap") context.io.read_limit = 0;
   return RunFlow(std::move(sources), context, {sinks, BaselineOrNull(), night_.number, spec_.kind == JobKind::kSweep});
 }
@@ -86,9 +86,7 @@ std::string Job::LookCommand(const RunSummary& run, const Cause& cause, std::vec
   if (spec_.kind == JobKind::kCases) own_words.push_back("--case_id=" + run.name + '/');
   std::vector<std::string> words = run.command.empty() ? own_words : run.command;
   words.insert(words.end(), settings_.rule_words.begin(), settings_.rule_words.end());
-  const char* only = cause.first.starts_with('-') ? "--only=" : "--only ";
-  return Printable(fmt::format("dumpdiff {} --out dumpdiff-look {}{}", ShellLine(words), only,
-                               ShellQuoted(GlobEscaped(cause.first))));
+  return Printable(fmt::format("dumpdiff {} --out dumpdiff-look --cause {}", ShellLine(words), ShellQuoted(cause.id)));
 }
 
 Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {

@@ -63,6 +63,7 @@ struct JobSpec {
   std::optional<bool> equal_nan;
   std::string rules;
   std::vector<std::string> only;
+  std::string cause;
   std::string baseline;
   std::string fail_on = "any";
   bool strict = false;
@@ -71,6 +72,8 @@ struct JobSpec {
   std::string io = "auto";
   bool stats = false;
   bool quiet = false;
+  bool json = false;
+  bool no_out = false;
 };
 
 }  // namespace dumpdiff

@@ -1,10 +1,12 @@
 #include "pipeline/job/options.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compare/rules/rule.h"
 #include "compare/three_way/three_way.h"
 #include "formats/tensor_files/text_tensor.h"
+#include "formats/text/spelling.h"
 #include "pipeline/judge/growth.h"
 #include "pipeline/judge/repeats.h"
 
@@ -17,7 +19,12 @@ Arguments Joined(std::initializer_list<Arguments> lists) {
   return all;
 }
 
-Argument OutArgument(JobSpec& spec) { return {"--out", &spec.out, "Folder for the results", "DIR"}; }
+Arguments OutArguments(JobSpec& spec) {
+  return {{"--out", &spec.out, "Folder for the results", "DIR"},
+          {"--no-out", &spec.no_out, "Keep no results"},
+          {"--json", &spec.json, "Print summary.json, and nothing else, on standard output"}};
+}
+
 Argument QuietArgument(JobSpec& spec) { return {"--quiet", &spec.quiet, "Print only warnings and errors"}; }
 
 Argument FailOnArgument(JobSpec& spec) {
@@ -97,13 +104,13 @@ Arguments SweepArguments(JobSpec& spec) {
 }
 
 Arguments MergeArguments(JobSpec& spec) {
-  return {{"DIR", &spec.folders, "The --out folders of all shards", "", true},
-          OutArgument(spec),
-          {"--baseline", &spec.baseline, "Refuse shards that were not compared with this", "DIR"},
-          FailOnArgument(spec),
-          {"--strict", &spec.strict, "As for sweep, even if the shards ran without it"},
-          ThreadsArgument(spec.threads),
-          QuietArgument(spec)};
+  return Joined({{{"DIR", &spec.folders, "The --out folders of all shards", "", true}},
+                 OutArguments(spec),
+                 {{"--baseline", &spec.baseline, "Refuse shards that were not compared with this", "DIR"},
+                  FailOnArgument(spec),
+                  {"--strict", &spec.strict, "As for sweep, even if the shards ran without it"},
+                  ThreadsArgument(spec.threads),
+                  QuietArgument(spec)}});
 }
 
 }  // namespace
@@ -141,9 +148,10 @@ Arguments AllArguments(JobSpec& spec) {
   if (spec.kind == JobKind::kMerge) return OwnArguments(spec);
   return Joined(
       {OwnArguments(spec),
-       {OutArgument(spec)},
+       OutArguments(spec),
        JudgingArguments(spec),
        {{"--only", &spec.only, "Report only errors and the rows whose name matches; may be repeated", "GLOB"},
+        {"--cause", &spec.cause, "Report only errors and the rows of the cause with this id", "ID"},
         {"--baseline", &spec.baseline, "Earlier results, with up to 30 nights, to report what changed", "DIR"},
         FailOnArgument(spec),
         {"--strict", &spec.strict, "Also fail on anything skipped, suspect, missing or uncovered"},
@@ -167,9 +175,10 @@ ReadOptions ReadOptionsOf(const std::string& dtype, const std::string& shape) {
   ReadOptions options;
   if (!dtype.empty()) options.dtype = ParseElementType(dtype);
   if (!dtype.empty() && !options.dtype) {
-    std::string names;
-    for (const TypeInfo& info : AllTypes()) names.append(names.empty() ? "" : ", ").append(info.name);
-    Refuse("--dtype: there is no type named '{}'; there are {}", dtype, names);
+    std::vector<std::string> names;
+    for (const TypeInfo& info : AllTypes()) names.emplace_back(info.name);
+    Refuse("--dtype: there is no type named '{}'; {}there are {}", dtype, Suggestion(dtype, names),
+           fmt::join(names, ", "));
   }
   if (!shape.empty()) options.shape = ParseShapeText(shape);
   if (!shape.empty() && !options.shape) {

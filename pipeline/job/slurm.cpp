@@ -91,7 +91,8 @@ class SlurmJobs {
     }
     const std::optional<int64_t> status = MergeStatus();
     if (!status) Refuse("the merge, job {}, did not finish; run again with --resume", merge_);
-    std::fputs(ReadFileStart(Directory(), File("merge.log"), kLongestLog).value_or("").c_str(), stdout);
+    if (!spec_.json)
+      std::fputs(ReadFileStart(Directory(), File("merge.log"), kLongestLog).value_or("").c_str(), stdout);
     std::fflush(stdout);
     std::fputs(ReadFileStart(Directory(), File("merge.err"), kLongestLog).value_or("").c_str(), stderr);
     for (size_t shard = 0; shard < shards_; ++shard) {
@@ -108,7 +109,7 @@ class SlurmJobs {
   std::string ShardFolder(size_t shard) const { return File(fmt::format("shard-{}", shard)); }
 
   std::vector<std::string> ShardWords() const {
-    std::vector<std::string_view> except = {"--slurm", "--sbatch", "--out", "--quiet"};
+    std::vector<std::string_view> except = {"--slurm", "--sbatch", "--out", "--quiet", "--json"};
     if (!spec_.baseline.empty() && IsFirstNight(spec_.baseline, spec_.out)) except.emplace_back("--baseline");
     return WordsOf(spec_, AllArguments, except);
   }

@@ -34,6 +34,7 @@ std::string SettingsText(const JobSpec& spec, const JobSettings& settings) {
   if (const auto& rules = settings.judging.rules)
     words.insert(words.end(), {"--rules", fmt::format("{:016x}", rules->Fingerprint())});
   for (const std::string& glob : spec.only) words.insert(words.end(), {"--only", glob});
+  if (!spec.cause.empty()) words.insert(words.end(), {"--cause", spec.cause});
   return Printable(fmt::format("dumpdiff {} {}", Version(), ShellLine(words)));
 }
 

@@ -33,7 +33,7 @@ SelectorIndex::Globs GlobsOf(const Selector& selector, const std::vector<std::st
 // A row need not carry such a waiver until it has its cause.
 bool NamesOnlyCauses(const Waiver& waiver) {
   return !waiver.causes.empty() && waiver.selector.types.empty() &&
-         GlobsOf(waiver.selector, waiver.runs) == SelectorIndex::Globs();
+         std::ranges::all_of(GlobsOf(waiver.selector, waiver.runs), [](const auto& globs) { return globs.empty(); });
 }
 
 SelectorIndex IndexOf(const std::vector<RuleEntry>& entries) {

@@ -51,10 +51,14 @@ struct Cause {
   int64_t flaky = 0;
   double failing_share = 0;  // the largest among its flaky rows
   std::string owner;         // of a waiver that covers it
+  NightStrip nights;         // of the rows where it begins
   int64_t runs = 1;
+  std::vector<uint32_t> in_runs;    // their numbers in the job
   std::vector<std::string> new_in;  // the identities of the runs in which it is new or worse
 
-  // The example.
+  bool IsNews() const { return new_failures + worse > 0; }
+
+  // The example: of the first run in which it is new or worse, or else of the first.
   std::string run;
   std::string device;
   std::string first;

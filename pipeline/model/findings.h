@@ -21,6 +21,9 @@ struct Timeline {
   std::string device;
   std::vector<int64_t> tasks;  // core, start, length and mark of each, in ticks from the first start
   int64_t left_out = 0;
+  int64_t start = 0;                // in the profile's ticks
+  std::vector<std::string> causes;  // their ids
+  std::vector<int64_t> blames;      // for each wrong task, its place among those, or -1
 };
 
 // An output of a recording, or an input at which a cause begins.

@@ -18,7 +18,9 @@ using Side = tl::expected<Tensor, Obstacle>;
 struct TensorPair {
   Tensor golden;
   Tensor tested;
-  Rule rule;  // only of a pair that a source loads again
+  // These two are only of a pair that a source loads again.
+  Rule rule;
+  Shape corner;  // if it is a tile of its row's tensor, its place there
 };
 
 // The part of a tensor that one item wrote.

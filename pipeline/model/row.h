@@ -109,12 +109,21 @@ struct Blame {
   std::string cause;  // its id
 };
 
+// Earlier nights, a bit each, with last night's lowest.
+struct NightStrip {
+  uint32_t compared = 0;
+  uint32_t failed = 0;
+
+  void Add(NightStrip other) { *this = {compared | other.compared, failed | other.failed}; }
+};
+
 // Written by the history.
 struct RowChange {
   Change change = Change::kNone;
   bool newly_failing = false;  // a failure without a waiver that is new or worse, or has no baseline
   float failing_share = 0;     // of the nights on which a flaky row was compared
   std::string failing_since;
+  NightStrip nights;
 };
 
 struct Row : Labels, Judgement, Blame, RowChange {

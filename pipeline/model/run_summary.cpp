@@ -1,11 +1,26 @@
 #include "pipeline/model/run_summary.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
+namespace {
+
+void AddToCause(const Cause& other, Cause& sum) {
+  for (const auto count : {&Cause::origins, &Cause::inherited, &Cause::failing, &Cause::waived, &Cause::new_failures,
+                           &Cause::new_origins, &Cause::worse, &Cause::flaky, &Cause::runs}) {
+    sum.*count += other.*count;
+  }
+  sum.failing_share = std::max(sum.failing_share, other.failing_share);
+  sum.nights.Add(other.nights);
+  if (sum.owner.empty()) sum.owner = other.owner;
+}
+
+}  // namespace
 
 void Counts::Add(const Counts& other) {
   for (const auto count :
@@ -54,22 +69,31 @@ std::map<std::string, int64_t> StepFindings::OpcodeChanges(int64_t sign) const {
 }
 
 std::vector<Cause> JoinedCauses(const std::vector<RunSummary>& runs) {
-  std::vector<Cause> joined;
-  if (!runs.empty()) joined.reserve(runs.front().causes.size());
-  std::map<std::pair<std::string, std::set<std::string>>, size_t> numbers;
-  for (const RunSummary& run : runs) {
-    for (const Cause& cause : run.causes) {
-      const auto [entry, added] =
-          numbers.try_emplace({cause.id, {cause.source.begin(), cause.source.end()}}, joined.size());
-      if (added) joined.push_back(cause);
-      Cause& sum = joined[entry->second];
-      for (const auto count : {&Cause::origins, &Cause::inherited, &Cause::failing, &Cause::waived,
-                               &Cause::new_failures, &Cause::new_origins, &Cause::worse, &Cause::flaky, &Cause::runs}) {
-        if (!added) sum.*count += cause.*count;
+  std::vector<std::vector<std::pair<uint32_t, const Cause*>>> groups;
+  {
+    std::map<std::pair<std::string_view, std::set<std::string_view>>, size_t> numbers;
+    for (uint32_t run = 0; run < runs.size(); ++run) {
+      for (const Cause& cause : runs[run].causes) {
+        const auto [entry, added] =
+            numbers.try_emplace({cause.id, {cause.source.begin(), cause.source.end()}}, groups.size());
+        (added ? groups.emplace_back() : groups[entry->second]).emplace_back(run, &cause);
       }
-      sum.failing_share = std::max(sum.failing_share, cause.failing_share);
-      if (sum.owner.empty()) sum.owner = cause.owner;
-      if (cause.new_failures + cause.worse > 0) sum.new_in.push_back(Printable(run.identity));
+    }
+  }
+  std::vector<Cause> joined;
+  joined.reserve(groups.size());
+  for (const auto& group : groups) {
+    const auto news = std::ranges::find_if(group, [](const auto& each) { return each.second->IsNews(); });
+    const Cause* example = (news == group.end() ? group.front() : *news).second;
+    Cause& sum = joined.emplace_back(*example);
+    for (const auto& [run, cause] : group) {
+      if (cause != example) AddToCause(*cause, sum);
+      if (cause->IsNews()) sum.new_in.push_back(Printable(runs[run].identity));
+      sum.in_runs.push_back(run);
+    }
+    for (std::string& trait : sum.traits) {
+      const auto has_it = [&](const auto& each) { return std::ranges::count(each.second->traits, trait) > 0; };
+      if (!std::ranges::all_of(group, has_it)) trait = fmt::format("in {}: {}", sum.run, trait);
     }
   }
   return joined;

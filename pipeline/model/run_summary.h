@@ -64,6 +64,22 @@ struct Tally {
   void Add(const Row& row);
 };
 
+inline constexpr size_t kMostRowsInCloseUp = 5;
+
+// What the terminal says of each row, where there are only a few. Its text is printable.
+struct RowCloseUp {
+  std::string name;
+  std::string heading;
+  std::vector<std::string> lines;
+  std::vector<WorstElement> worst;
+};
+
+// A line of the page, and how much it deserves its place there.
+struct RankedLine {
+  std::pair<bool, double> badness;  // whether it is news, and its largest error
+  std::string cells;
+};
+
 // What the reports keep of the rows.
 struct Digest {
   std::vector<RowBrief> first_failures;    // of those without a cause
@@ -72,13 +88,22 @@ struct Digest {
   // For the page, some rows as lines of cells with tabs between them: errors, origins and news; other wrong rows; skips
   // and other changes; the rest.
   std::array<std::vector<std::string>, 4> page_lines;
+  // Until the run ends, the worst rows so far of each cause and kernel, worst first; then the very worst of each.
+  std::map<std::string, std::vector<RankedLine>> worst_lines;
+  std::vector<std::string> leading_lines;
+  std::vector<RowCloseUp> close_ups;  // of the first rows
+  std::vector<std::string> rules;     // that judged a row
   int64_t rows = 0;
+  int64_t pictures_left_out = 0;
+  int64_t timelines_left_out = 0;
 };
 
 struct RunSummary : Findings, Tally, Digest {
   std::vector<Cause> causes;  // earliest first
   Changes changes;
-  RunHistory history;  // until it is written
+  std::string selection;                   // the words that chose its rows, if some were left out
+  std::vector<std::string> earlier_dates;  // for its causes' NightStrips
+  RunHistory history;                      // until it is written
 };
 
 // The causes of all runs, joined where they have one id and the same source lines.

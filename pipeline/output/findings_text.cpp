@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 #include "formats/io/file_stamp.h"
@@ -64,6 +65,33 @@ std::string Counted(int64_t count, std::string_view noun) {
 
 std::string QualifiedName(const RunSummary& run, const std::string& name) {
   return run.name == "." || run.name == name ? name : fmt::format("{}: {}", run.name, name);
+}
+
+std::string LargestErrorText(const Row& row) {
+  if (!row.compared || !row.figures) return "";
+  if (row.figures->UnsharedNonFinite() > 0) return "not finite";
+  return row.figures->FinitePairs() > 0 ? fmt::format("{:.3g}", static_cast<double>(row.figures->max_abs)) : "";
+}
+
+std::vector<std::string> RulesUsed(const Outcome& outcome) {
+  std::set<std::string> rules;
+  for (const RunSummary& run : outcome.runs) rules.insert(run.rules.begin(), run.rules.end());
+  return rules.empty() ? std::vector{outcome.rule.name} : std::vector(rules.begin(), rules.end());
+}
+
+std::vector<std::string> Provisos(const Outcome& outcome) {
+  std::vector<std::string> provisos;
+  const auto chosen = std::ranges::find_if(outcome.runs, [](const RunSummary& run) { return !run.selection.empty(); });
+  if (chosen != outcome.runs.end()) provisos.push_back(fmt::format("only the rows of{} count", chosen->selection));
+  const Counts counts = TotalCounts(outcome.runs);
+  if (const int64_t old = counts.fail - counts.waived - counts.newly_failing;
+      outcome.policy.only_new_failures && old > 0)
+    provisos.push_back(fmt::format("--fail-on new lets {} pass", Counted(old, "known failure")));
+  if (counts.waived > 0) provisos.push_back(fmt::format("waivers cover {}", Counted(counts.waived, "failure")));
+  const auto excused = std::ranges::count_if(outcome.runs, [](const RunSummary& run) { return !run.excuse.empty(); });
+  if (excused > 0)
+    provisos.push_back(fmt::format("waivers excuse {} for being lost or incomplete", Counted(excused, "run")));
+  return provisos;
 }
 
 std::string_view StatusWord(const ExitStatus& status) {
@@ -186,8 +214,7 @@ std::vector<std::string> WaiverToPaste(const Cause& cause) {
 std::vector<std::vector<const Cause*>> NewsFirstByLine(const std::vector<Cause>& causes) {
   std::vector<const Cause*> ordered(causes.size());
   std::transform(causes.begin(), causes.end(), ordered.begin(), [](const Cause& cause) { return &cause; });
-  std::stable_partition(ordered.begin(), ordered.end(),
-                        [](const Cause* cause) { return cause->new_failures + cause->worse > 0; });
+  std::stable_partition(ordered.begin(), ordered.end(), [](const Cause* cause) { return cause->IsNews(); });
   std::vector<std::vector<const Cause*>> groups;
   std::unordered_map<std::string_view, size_t> group_of_line;
   for (const Cause* cause : ordered) {

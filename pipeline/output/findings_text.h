@@ -14,6 +14,15 @@ std::string Counted(int64_t count, std::string_view noun);
 // `name`, after that of its run where that says something.
 std::string QualifiedName(const RunSummary& run, const std::string& name);
 
+// "0.0123"; "not finite" if a value is that on one side only; empty if nothing was measured.
+std::string LargestErrorText(const Row& row);
+
+// The rules that judged a row, or else the one that was asked for.
+std::vector<std::string> RulesUsed(const Outcome& outcome);
+
+// What a status rests on besides the tensors: rows left out, old failures, waivers.
+std::vector<std::string> Provisos(const Outcome& outcome);
+
 std::string_view StatusWord(const ExitStatus& status);
 std::string CountsText(const Counts& counts);
 std::string CauseCountsText(const Cause& cause, bool has_baseline);

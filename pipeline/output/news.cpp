@@ -29,11 +29,6 @@ std::string AsCodeSpan(std::string_view text) {
   return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 ? " " : "", plain);
 }
 
-struct NewsItem {
-  std::string text;
-  const Cause* cause = nullptr;
-};
-
 struct NewsSection {
   std::string_view title;
   std::vector<NewsItem> items;
@@ -155,6 +150,8 @@ std::vector<std::string> NewsLines(const Outcome& outcome) {
   lines.push_back(news.Rest());
   return lines;
 }
+
+std::vector<NewsItem> NewsItems(const Outcome& outcome) { return NewsWriter(outcome, AsPlainText).Items(); }
 
 std::string NewsMarkdown(const Outcome& outcome) {
   const NewsWriter news(outcome, AsCodeSpan);

@@ -1,8 +1,13 @@
 #include "pipeline/output/report_digest.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "formats/text/strings.h"
+#include "pipeline/output/findings_text.h"
+#include "pipeline/output/page_lines.h"
 
 namespace dumpdiff {
 namespace {
@@ -16,34 +21,7 @@ size_t PageRankOf(const Row& row) {
   const bool is_news =
       row.change == Change::kNewFailure || row.change == Change::kWorse || row.change == Change::kDrifted;
   if (row.verdict == Verdict::kError || (row.role == Role::kNone ? is_news : row.role != Role::kInherited)) return 0;
-  if (row.IsWrong()) return 1;
   return row.verdict == Verdict::kSkip || row.change != Change::kNone ? 2 : 3;
-}
-
-std::string PageLineOf(const Row& row) {
-  constexpr size_t kLongestCell = 400;
-  std::string line;
-  const auto add = [&](std::string_view cell) {
-    if (!cell.empty()) line += Printable(cell.substr(0, kLongestCell)) + (cell.size() > kLongestCell ? "..." : "");
-    line += '\t';
-  };
-  const bool measured = row.compared && row.figures && row.figures->FinitePairs() > 0;
-  add(DeviceText(row.device));
-  add(row.name);
-  add(row.IsSuspect() ? "suspect" : NameOf(row.verdict));
-  add(row.informational    ? "informational"
-      : row.waived.empty() ? ""
-                           : fmt::format("waived: {}{}{}", row.waived, row.owner.empty() ? "" : ", owner ", row.owner));
-  add(NameOf(row.change));
-  add(NameOf(row.role));
-  add(row.cause);
-  add(row.dtype);
-  add(row.shape ? ShapeText(*row.shape) : "");
-  add(measured ? fmt::format("{:.3g}", static_cast<double>(row.figures->max_abs)) : "");
-  add(row.diagnosis.detail);
-  add(row.reason);
-  add(row.WhereText());
-  return line;
 }
 
 std::string GroupTitleOf(const Row& row) {
@@ -71,6 +49,21 @@ void AddToGroup(const Row& row, std::map<std::string, RowGroup>& groups) {
   }
 }
 
+RowCloseUp CloseUpOf(const Row& row) {
+  RowCloseUp close_up{Printable(row.name), std::string(row.IsSuspect() ? "PASS, but suspect" : NameOf(row.verdict))};
+  if (row.shape) close_up.heading += fmt::format(", {} {}", row.dtype, ShapeText(*row.shape));
+  if (const std::string error = LargestErrorText(row); !error.empty()) close_up.heading += ", largest error " + error;
+  if (!row.rule.empty()) close_up.heading += fmt::format(", rule {}", row.rule);
+  const auto add = [&](std::string_view label, const std::string& text) {
+    if (!text.empty()) close_up.lines.push_back(Printable(fmt::format("{}{}", label, text)));
+  };
+  add("", row.reason);
+  if (row.HasSymptom()) add(fmt::format("{}: ", NameOf(row.diagnosis.symptom)), row.diagnosis.detail);
+  add("where: ", row.WhereText());
+  add("waived: ", row.waived);
+  return close_up;
+}
+
 bool Spend(size_t bytes, size_t& left) {
   if (bytes > left) return false;
   left -= bytes;
@@ -85,11 +78,14 @@ size_t PageBytesOfNumbers(const std::vector<int64_t>& numbers) {
   return bytes;
 }
 
+// Returns how many it dropped.
 template <typename Item, typename Cost>
-void KeepAffordable(std::vector<Item>& items, size_t& left, Cost cost) {
-  const auto unaffordable = [&](const Item& item) { return !Spend(cost(item), left); };
-  items.erase(std::find_if(items.begin(), items.end(), unaffordable), items.end());
+int64_t KeepAffordable(std::vector<Item>& items, size_t& left, Cost cost) {
+  const auto first_dropped = std::ranges::find_if(items, [&](const Item& item) { return !Spend(cost(item), left); });
+  const int64_t dropped = items.end() - first_dropped;
+  items.erase(first_dropped, items.end());
   items.shrink_to_fit();
+  return dropped;
 }
 
 }  // namespace
@@ -104,9 +100,14 @@ void ReportDigest::Note(const Row& row, Digest& digest) const {
   const size_t rank = PageRankOf(row);
   // The room only shrinks, so a line that is not made here would have been dropped when its run ends.
   const size_t most_lines = std::min(kMostPageLines[rank], for_lines_[rank] / kShortestPageLine);
-  if (digest.page_lines[rank].size() < most_lines) digest.page_lines[rank].push_back(PageLineOf(row));
-  ++digest.rows;
+  if (row.IsWrong() && !row.informational) {
+    OfferWrongRow(row, digest);
+  } else if (digest.page_lines[rank].size() < most_lines) {
+    digest.page_lines[rank].push_back(PageLineOf(row));
+  }
+  if (++digest.rows <= int64_t{kMostRowsInCloseUp}) digest.close_ups.push_back(CloseUpOf(row));
   if (row.informational) return;
+  if (row.compared && std::ranges::count(digest.rules, row.rule) == 0) digest.rules.emplace_back(row.rule);
   AddToGroup(row, digest.groups);
   if (row.verdict == Verdict::kFail && row.waived.empty() && row.cause.empty())
     RowBrief::Of(row).KeepAmongFirst(digest.first_failures);
@@ -121,6 +122,21 @@ void ReportDigest::Note(const Row& row, Digest& digest) const {
 }
 
 void ReportDigest::EndRun(RunSummary& run) {
+  SettleWorstLines(run);
+  CutLines(run);
+  CutPictures(run);
+}
+
+void ReportDigest::CutLines(RunSummary& run) {
+  // A cause that earlier runs have shown must not take the room of those still to come.
+  constexpr size_t kRoomForNewGroups = 600000;
+  std::erase_if(run.leading_lines, [&](const std::string& line) {
+    const std::string group = GroupOfLine(line);
+    const bool is_kept = (!led_.contains(group) || for_leading_lines_ > kRoomForNewGroups) &&
+                         Spend(PageBytesOf(line), for_leading_lines_);
+    if (is_kept) led_.insert(group);
+    return !is_kept;
+  });
   for (size_t rank = 0; rank < for_lines_.size(); ++rank) {
     // One run of many must leave room for the later ones.
     const size_t room = for_lines_[rank];
@@ -129,22 +145,33 @@ void ReportDigest::EndRun(RunSummary& run) {
     KeepAffordable(run.page_lines[rank], left, PageBytesOf);
     for_lines_[rank] -= allowed - left;
   }
+}
+
+void ReportDigest::CutPictures(RunSummary& run) {
   for (Cause& cause : run.causes) {
     if (!cause.portrait && !cause.map) continue;
     size_t bytes = 2000 + (cause.map ? PageBytesOfNumbers(cause.map->tiles) : 0);
     if (const Portrait* portrait = cause.portrait.get()) {
+      bytes += PageBytesOf(portrait->elements);
       for (const HeatMap* map : {&portrait->golden, &portrait->tested, &portrait->error})
         bytes += PageBytesOf(map->cells);
     }
-    if (pictured_.insert(cause.id).second && Spend(bytes, for_causes_)) continue;
+    const std::set<std::string> lines(cause.source.begin(), cause.source.end());
+    if (pictured_.insert(fmt::format("{} {} {}", cause.IsNews(), cause.id, fmt::join(lines, " "))).second &&
+        Spend(bytes, for_causes_))
+      continue;
     cause.portrait = {};
     cause.map = {};
   }
-  KeepAffordable(run.pictures, for_pictures_,
-                 [](const Picture& picture) { return picture.png.size() * 4 / 3 + PageBytesOf(picture.title); });
+  run.pictures_left_out += KeepAffordable(run.pictures, for_pictures_, [](const Picture& picture) {
+    return picture.png.size() * 4 / 3 + PageBytesOf(picture.title);
+  });
   if (runs_ > 1 && run.causes.empty()) run.timelines = {};
-  KeepAffordable(run.timelines, for_timelines_,
-                 [](const Timeline& timeline) { return PageBytesOfNumbers(timeline.tasks); });
+  run.timelines_left_out += KeepAffordable(run.timelines, for_timelines_, [](const Timeline& timeline) {
+    size_t bytes = PageBytesOfNumbers(timeline.tasks) + PageBytesOfNumbers(timeline.blames) + 100;
+    for (const std::string& id : timeline.causes) bytes += PageBytesOf(id);
+    return bytes;
+  });
 }
 
 }  // namespace dumpdiff

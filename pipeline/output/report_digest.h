@@ -19,13 +19,18 @@ class ReportDigest : public RowSink {
   void EndRun(RunSummary& run) override;
 
  private:
+  void CutLines(RunSummary& run);
+  void CutPictures(RunSummary& run);
+
   size_t runs_;
   // In bytes of the page.
-  std::array<std::atomic<size_t>, 4> for_lines_ = {1500000, 1500000, 400000, 300000};
+  std::array<std::atomic<size_t>, 4> for_lines_ = {1200000, 900000, 400000, 300000};
+  size_t for_leading_lines_ = 900000;
   size_t for_causes_ = 2000000;
   size_t for_pictures_ = 1500000;
   size_t for_timelines_ = 900000;
-  std::set<std::string> pictured_;  // ids of causes
+  std::set<std::string> pictured_;  // causes
+  std::set<std::string> led_;       // groups of lines
 };
 
 // The bytes that the text takes in the page at most.

@@ -1,10 +1,15 @@
 #include "pipeline/output/reports.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "formats/text/strings.h"
 #include "page_files.h"
 #include "pipeline/output/findings_text.h"
+#include "pipeline/output/page_lines.h"
 #include "pipeline/output/report_digest.h"
 #include "pipeline/output/stored_json.h"
 
@@ -28,8 +33,25 @@ Json PageTexts(const std::vector<std::string>& texts) {
   return list;
 }
 
+// Each date, last night's first, with 0 if the rows were not compared, 1 if they passed and 2 if one failed.
+Json PageNights(const Outcome& outcome, const Cause& cause) {
+  std::vector<std::string> dates;
+  for (const uint32_t run : cause.in_runs) {
+    const std::vector<std::string>& own = outcome.runs[run].earlier_dates;
+    dates.resize(std::min<size_t>(std::max(dates.size(), own.size()), kNightsKept));
+    for (size_t age = 0; age < std::min(dates.size(), own.size()); ++age) dates[age] = std::max(dates[age], own[age]);
+  }
+  Json nights = Json::array();
+  for (size_t age = 0; age < dates.size(); ++age)
+    nights.push_back({dates[age].substr(0, 10), (cause.nights.compared >> age & 1) + (cause.nights.failed >> age & 1)});
+  return nights;
+}
+
 Json PageCause(const Outcome& outcome, const Cause& cause, size_t group) {
-  return {{"id", cause.id},
+  return {{"id", Printable(cause.id.substr(0, kLongestCell)) + (cause.id.size() > kLongestCell ? "..." : "")},
+          {"nights", PageNights(outcome, cause)},
+          {"rows", cause.origins + cause.inherited},
+          {"fails", cause.failing > 0},
           {"group", group},
           {"line", cause.source.empty() ? "" : PageText(cause.source.front())},
           {"headline", PageText(HeadlineOf(cause))},
@@ -47,37 +69,82 @@ Json PageCause(const Outcome& outcome, const Cause& cause, size_t group) {
           {"map", cause.map ? *cause.map : TileMap()}};
 }
 
-Json PageCauses(const Outcome& outcome) {
-  Json causes = Json::array();
-  const std::vector<std::vector<const Cause*>> groups = NewsFirstByLine(outcome.causes);
-  for (size_t group = 0; group < groups.size(); ++group) {
-    for (const Cause* cause : groups[group]) {
-      if (causes.size() == kMostCausesOnPage) return causes;
-      causes.push_back(PageCause(outcome, *cause, group));
+// The causes that the page has room for, in its order.
+class PageCauses {
+ public:
+  explicit PageCauses(const Outcome& outcome) {
+    const std::vector<std::vector<const Cause*>> groups = NewsFirstByLine(outcome.causes);
+    for (size_t group = 0; group < groups.size(); ++group) {
+      for (const Cause* cause : groups[group]) {
+        if (shown_.size() == kMostCausesOnPage) break;
+        shown_.push_back(cause);
+        json_.push_back(PageCause(outcome, *cause, group));
+      }
+    }
+    // An id means another cause in a run whose source lines differ.
+    std::map<std::string_view, int> uses;
+    for (const Cause& cause : outcome.causes) ++uses[cause.id];
+    for (size_t number = 0; number < shown_.size(); ++number) {
+      if (uses[shown_[number]->id] > 1) json_[number]["in_runs"] = shown_[number]->in_runs;
     }
   }
-  return causes;
+
+  const Json& AsJson() const { return json_; }
+  // From 1; 0 if it is left out.
+  size_t NumberOf(const Cause* cause) const {
+    return (std::ranges::find(shown_, cause) - shown_.begin() + 1) % (shown_.size() + 1);
+  }
+
+ private:
+  std::vector<const Cause*> shown_;
+  Json json_ = Json::array();
+};
+
+// As the exit status would be for this run alone.
+std::string_view VerdictOfRun(const RunSummary& run, const ExitPolicy& policy) {
+  const Counts& counts = run.counts;
+  if (!run.lost.empty()) return "LOST";
+  if (counts.error > 0) return "ERROR";
+  if (!CoverageShortfall(run, policy.min_coverage).empty()) return "INCOMPLETE";
+  if (counts.fail > 0) return counts.fail > counts.waived ? "FAIL" : "WAIVED";
+  if (counts.pass == 0) return "SKIP";
+  return !run.excuse.empty() && counts.Coverage() < policy.min_coverage ? "WAIVED" : "PASS";
+}
+
+// Never rounded up to 100.
+std::string CoverageText(const Counts& counts) {
+  return fmt::format("{:g}%", std::floor(1000 * counts.Coverage()) / 10);
 }
 
 // Runs with something wrong come first, so that they are not the ones left out.
 Json PageRuns(const Outcome& outcome) {
   std::vector<const RunSummary*> ordered(outcome.runs.size());
   std::transform(outcome.runs.begin(), outcome.runs.end(), ordered.begin(), [](const RunSummary& run) { return &run; });
-  std::stable_partition(ordered.begin(), ordered.end(), [](const RunSummary* run) {
-    return run->counts.fail + run->counts.error + run->counts.suspect + run->changes.drifted + run->changes.vanished >
-           0;
+  std::stable_partition(ordered.begin(), ordered.end(), [&](const RunSummary* run) {
+    return VerdictOfRun(*run, outcome.policy) != "PASS" ||
+           run->counts.suspect + run->changes.drifted + run->changes.vanished > 0;
   });
   Json runs = Json::array();
   size_t bytes = 0;
   for (const RunSummary* run : ordered) {
     const Counts& counts = run->counts;
-    Json line = {PageText(run->name), counts.pass,
-                 counts.fail,         counts.skip,
-                 counts.error,        counts.suspect,
-                 counts.missing,      outcome.baseline.empty() ? "" : ChangeCountsText(run->changes)};
-    bytes += PageBytesOf(JsonText(line)) + 30;
+    Json line = {PageText(run->name),
+                 VerdictOfRun(*run, outcome.policy),
+                 CoverageText(counts),
+                 counts.pass,
+                 counts.fail,
+                 counts.skip,
+                 counts.error,
+                 counts.suspect,
+                 counts.missing,
+                 !run->lost.empty()         ? PageText(run->lost)
+                 : outcome.baseline.empty() ? ""
+                                            : ChangeCountsText(run->changes)};
+    bytes += PageBytesOf(JsonText(line)) + 60;
     if (bytes > kBytesForRunLines) break;
-    Json& shown = runs.emplace_back(Json{{"line", std::move(line)}, {"rows", run->page_lines}});
+    Json& shown = runs.emplace_back(
+        Json{{"number", run - outcome.runs.data()}, {"line", std::move(line)}, {"rows", run->page_lines}});
+    if (!run->leading_lines.empty()) shown["leading"] = run->leading_lines;
     if (!run->timelines.empty()) shown["timelines"] = run->timelines;
     for (const auto& [name, error, mark] : run->error_curve)
       shown["curve"].push_back({PageText(name.substr(0, 120)), fmt::format("{:.3g}", error), mark});
@@ -89,8 +156,14 @@ Json PageRuns(const Outcome& outcome) {
 Json PageData(const Outcome& outcome) {
   std::vector<std::string> remarks;
   std::vector<std::string> warnings = outcome.warnings;
+  std::string date;
   int64_t rows = 0;
+  int64_t pictures = 0;
+  int64_t timelines = 0;
   for (const RunSummary& run : outcome.runs) {
+    date = std::max(date, run.date);
+    pictures += std::ssize(run.pictures) + run.pictures_left_out;
+    timelines += std::ssize(run.timelines) + run.timelines_left_out;
     rows += run.rows;
     for (const std::string& note : run.notes) remarks.push_back(QualifiedName(run, note));
     warnings.insert(warnings.end(), run.warnings.begin(), run.warnings.end());
@@ -101,7 +174,16 @@ Json PageData(const Outcome& outcome) {
   for (size_t i = 0; outcome.runs.size() == 1 && i < outcome.runs[0].inputs.size(); ++i) {
     inputs.push_back(outcome.runs[0].inputs[i].what + ": " + outcome.runs[0].inputs[i].path);
   }
-  return {{"title", fmt::format("dumpdiff {} {}, rule {}", Version(), outcome.command, outcome.rule.name)},
+  const PageCauses causes(outcome);
+  Json news = Json::array();
+  for (const auto& [text, cause] : NewsItems(outcome)) news.push_back({PageText(text), causes.NumberOf(cause)});
+  return {{"title",
+           fmt::format("dumpdiff {} {}, rule {}", Version(), outcome.command, fmt::join(RulesUsed(outcome), " and "))},
+          {"date", date.substr(0, 10)},
+          {"coverage", CoverageText(TotalCounts(outcome.runs))},
+          {"provisos", PageTexts(Provisos(outcome))},
+          {"all_pictures", pictures},
+          {"all_timelines", timelines},
           {"status", StatusWord(outcome.status)},
           {"why", outcome.status.why},
           {"counts", CountsText(TotalCounts(outcome.runs))},
@@ -110,12 +192,13 @@ Json PageData(const Outcome& outcome) {
           {"warnings", PageTexts(warnings)},
           {"baseline", PageText(outcome.baseline)},
           {"changes", ChangeCountsText(outcome.changes)},
-          {"news", PageTexts(NewsLines(outcome))},
+          {"news", std::move(news)},
           {"change_details", PageTexts(ChangeDetails(outcome, 15))},
           {"all_causes", outcome.causes.size()},
           {"all_runs", outcome.runs.size()},
           {"all_rows", rows},
-          {"causes", PageCauses(outcome)},
+          {"all_failures", TotalCounts(outcome.runs).fail},
+          {"causes", causes.AsJson()},
           {"runs", PageRuns(outcome)}};
 }
 

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <vector>
 
 #include "formats/io/input_file.h"
@@ -87,6 +89,10 @@ FolderLock::FolderLock(const std::string& folder, std::string_view name) : path_
 }
 
 FolderLock::~FolderLock() { unlink(path_.c_str()); }
+
+ScratchResults::ScratchResults() : path_(std::filesystem::temp_directory_path() / "dumpdiff.XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr) ThrowWriteError("create", path_);
+}
 
 ResultFolder::ResultFolder(std::string path) : path_(std::move(path)), lock_(path_, kLockName) {
   FinishInterruptedSwitch(path_);

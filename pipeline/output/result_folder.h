@@ -57,4 +57,18 @@ std::string ResultFilePath(const std::string& folder, std::string_view name);
 // Removes a folder that only we write to, and the files in it.
 void RemoveOwnFolder(const std::string& folder);
 
+// A folder in $TMPDIR for results that are not to be kept.
+class ScratchResults {
+ public:
+  ScratchResults();
+  ~ScratchResults() { RemoveOwnFolder(path_); }
+  ScratchResults(const ScratchResults&) = delete;
+  ScratchResults& operator=(const ScratchResults&) = delete;
+
+  const std::string& Path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
 }  // namespace dumpdiff

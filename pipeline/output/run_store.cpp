@@ -107,7 +107,7 @@ Status ParseRun(std::string_view line, StoredRun& run) {
   std::array<std::string, 2> keys;  // of the summary's member, and within that
   std::vector<Cause> causes;
   std::map<std::string, RowGroup> groups;
-  const Status parsed = ParseRecord(line, run, [&](int depth, Json::parse_event_t event, Json& value) {
+  Status parsed = ParseRecord(line, run, [&](int depth, Json::parse_event_t event, Json& value) {
     if (event == Json::parse_event_t::key && (depth == 2 || depth == 3)) value.get_to(keys[depth - 2]);
     if (event != Json::parse_event_t::object_end || depth != 3) return false;
     if (keys[0] == "causes") value.get_to(causes.emplace_back());

@@ -24,20 +24,23 @@ auto StoredKeys(Is<WorstElement> auto& r) {
 auto StoredKeys(Is<Portrait> auto& r) {
   return std::tie("shape", r.shape, "part", r.part, "rows", r.rows, "columns", r.columns, "golden", r.golden, "tested",
                   r.tested, "error", r.error, "equal", r.equal, "nonfinite", r.nonfinite, "least_decade",
-                  r.least_decade, "decades", r.decades, "worst", r.worst);
+                  r.least_decade, "decades", r.decades, "worst", r.worst, "corner", r.corner, "width", r.width,
+                  "elements", r.elements, "where", r.where);
 }
 auto StoredKeys(Is<TileMap> auto& r) {
   return std::tie("name", r.name, "axes", r.axes, "extent", r.extent, "tiles", r.tiles, "example", r.example,
                   "left_out", r.left_out);
 }
 auto StoredKeys(Is<NamedTask> auto& r) { return std::tie("seq", r.seq, "task", r.task, "func_hash", r.func_hash); }
+auto StoredKeys(Is<NightStrip> auto& r) { return std::tie("compared", r.compared, "failed", r.failed); }
 auto StoredKeys(Is<Cause> auto& r) {
   return std::tie("id", r.id, "func_hash", r.func_hash, "opcode", r.opcode, "role", r.role, "symptom", r.symptom,
                   "traits", r.traits, "origins", r.origins, "inherited", r.inherited, "failing", r.failing, "waived",
                   r.waived, "new_failures", r.new_failures, "run", r.run, "device", r.device, "first", r.first, "place",
                   r.place, "detail", r.detail, "portrait", r.portrait, "map", r.map, "source", r.source, "producer",
                   r.producer, "consumer", r.consumer, "worse", r.worse, "flaky", r.flaky, "failing_share",
-                  r.failing_share, "new_origins", r.new_origins, "owner", r.owner, "where", r.where);
+                  r.failing_share, "new_origins", r.new_origins, "owner", r.owner, "where", r.where, "nights",
+                  r.nights);
 }
 auto StoredKeys(Is<KernelTimeChange> auto& r) {
   return std::tie("func_hash", r.func_hash, "opcode", r.opcode, "tasks", r.tasks, "ratio", r.ratio);
@@ -59,13 +62,19 @@ auto StoredKeys(Is<RowBrief> auto& r) { return std::tie("name", r.name, "reason"
 auto StoredKeys(Is<RowGroup> auto& r) {
   return std::tie("opcode", r.opcode, "counts", r.counts, "causes", r.causes, "example", r.example);
 }
-auto StoredKeys(Is<Timeline> auto& r) { return std::tie("device", r.device, "tasks", r.tasks, "left_out", r.left_out); }
+auto StoredKeys(Is<Timeline> auto& r) {
+  return std::tie("device", r.device, "tasks", r.tasks, "left_out", r.left_out, "start", r.start, "causes", r.causes,
+                  "blames", r.blames);
+}
 auto StoredKeys(Is<RunSummary> auto& r) {
   return std::tie("name", r.name, "command", r.command, "inputs", r.inputs, "warnings", r.warnings, "notes", r.notes,
                   "pictures", r.pictures, "counts", r.counts, "skips", r.skips, "first_failures", r.first_failures,
                   "first_errors", r.first_errors, "first_changes", r.first_changes, "causes", r.causes, "changes",
                   r.changes, "groups", r.groups, "page_lines", r.page_lines, "rows", r.rows, "timelines", r.timelines,
-                  "identity", r.identity, "date", r.date, "lost", r.lost, "excuse", r.excuse, "covered", r.covered);
+                  "identity", r.identity, "date", r.date, "lost", r.lost, "excuse", r.excuse, "covered", r.covered,
+                  "leading_lines", r.leading_lines, "rules", r.rules, "pictures_left_out", r.pictures_left_out,
+                  "timelines_left_out", r.timelines_left_out, "selection", r.selection, "earlier_dates",
+                  r.earlier_dates);
 }
 auto StoredKeys(Is<ExitPolicy> auto& r) {
   return std::tie("strict", r.strict, "min_coverage", r.min_coverage, "only_new_failures", r.only_new_failures);

@@ -189,6 +189,7 @@ void WriteSummaryJson(const Outcome& outcome, const TextSink& write) {
                   {"baseline", BaselineJson(outcome)},
                   {"lost", std::move(lost)},
                   {"rule", outcome.rule},
+                  {"judged_by", RulesUsed(outcome)},
                   {"warnings", std::move(warnings)},
                   {"inputs", std::move(inputs)},
                   {"runs", std::move(runs)},

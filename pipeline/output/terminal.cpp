@@ -19,6 +19,31 @@ void AddLine(std::string& text, fmt::format_string<Args...> format, Args&&... ar
   text.append(Printable(fmt::format(format, std::forward<Args>(args)...))) += '\n';
 }
 
+// Blue, red and yellow, which most colour-blind readers tell apart.
+std::string Painted(std::string_view words, int exit_status, bool colour) {
+  constexpr std::array kColours = {34, 31, 33};
+  return colour ? fmt::format("\x1B[1;{}m{}\x1B[0m", kColours.at(exit_status), words) : std::string(words);
+}
+
+void AddWorst(std::string& text, const std::vector<WorstElement>& elements) {
+  if (!elements.empty()) AddLine(text, "    {:16}{:>16}{:>16}{:>12}", "worst elements", "golden", "tested", "error");
+  for (const WorstElement& worst : elements)
+    AddLine(text, "    {:16}{:>16}{:>16}{:>12}", worst.coordinates, worst.golden, worst.tested, worst.error);
+}
+
+void AddCloseUps(std::string& text, const std::vector<RowCloseUp>& rows, bool colour) {
+  constexpr size_t kWorstOfSeveral = 3;
+  text += '\n';
+  for (const auto& [name, heading, lines, worst] : rows) {
+    const std::string_view verdict = std::string_view(heading).substr(0, heading.find(','));
+    const int status = verdict == "PASS" ? kExitPassed : verdict == "FAIL" ? kExitFailed : kExitTrouble;
+    text += fmt::format("{}: {}{}\n", name, Painted(verdict, status, colour), heading.substr(verdict.size()));
+    for (const std::string& line : lines) AddLine(text, "    {}", line);
+    AddWorst(text, {worst.begin(),
+                    rows.size() > 1 && worst.size() > kWorstOfSeveral ? worst.begin() + kWorstOfSeveral : worst.end()});
+  }
+}
+
 void AddInputs(std::string& text, const Outcome& outcome) {
   if (outcome.runs.size() != 1) return AddLine(text, "{} runs", Grouped(std::ssize(outcome.runs)));
   for (const ChosenInput& input : outcome.runs.front().inputs) AddLine(text, "{:9}{}", input.what + ':', input.path);
@@ -44,11 +69,7 @@ void AddCause(std::string& text, const Outcome& outcome, size_t number, const Ca
     return;
   }
   AddLine(text, "    {}", cause.first);
-  if (!cause.portrait || cause.portrait->worst.empty()) return;
-  AddLine(text, "    {:16}{:>16}{:>16}{:>12}", "worst elements", "golden", "tested", "error");
-  for (const WorstElement& worst : cause.portrait->worst) {
-    AddLine(text, "    {:16}{:>16}{:>16}{:>12}", worst.coordinates, worst.golden, worst.tested, worst.error);
-  }
+  if (cause.portrait) AddWorst(text, cause.portrait->worst);
 }
 
 // Lists the causes of one source line, and returns how many it listed.
@@ -92,10 +113,10 @@ void AddFirstFailures(std::string& text, const Outcome& outcome) {
   }
 }
 
-void AddCounts(std::string& text, const Outcome& outcome) {
+void AddCounts(std::string& text, const Outcome& outcome, bool colour) {
   const Counts counts = TotalCounts(outcome.runs);
   text += '\n';
-  AddLine(text, "{}: {}", StatusWord(outcome.status), CountsText(counts));
+  text += fmt::format("{}: {}\n", Painted(StatusWord(outcome.status), outcome.status.code, colour), CountsText(counts));
   if (outcome.status.only_strict) AddLine(text, "  {}", outcome.status.why);
   if (outcome.status.code == kExitPassed && counts.fail > counts.waived) AddLine(text, "  no failure is new");
   for (const auto& [reason, count] : TotalSkips(outcome.runs))
@@ -104,7 +125,7 @@ void AddCounts(std::string& text, const Outcome& outcome) {
 
 }  // namespace
 
-std::string TerminalSummary(const Outcome& outcome, const std::string& out_folder, bool close_up) {
+std::string TerminalSummary(const Outcome& outcome, const TerminalStyle& style) {
   std::string text;
   if (!outcome.baseline.empty() || outcome.command == "sweep")
     text = fmt::format("{}\n\n", fmt::join(NewsLines(outcome), "\n  "));
@@ -113,33 +134,41 @@ std::string TerminalSummary(const Outcome& outcome, const std::string& out_folde
     for (const std::string& note : run.notes) AddLine(text, "{}", QualifiedName(run, note));
   }
   AddChanges(text, outcome);
-  AddCauses(text, outcome, close_up);
-  AddFirstFailures(text, outcome);
-  AddCounts(text, outcome);
+  const bool is_few = outcome.command == "diff" && !outcome.runs.front().close_ups.empty();
+  if (is_few) AddCloseUps(text, outcome.runs.front().close_ups, style.colour);
+  // Beside the close-ups, only a cause with a role or a waiver to paste says anything more.
+  const auto says_more = [](const Cause& cause) { return cause.role != Role::kNone || cause.IsNews(); };
+  if (!is_few || std::ranges::any_of(outcome.causes, says_more)) AddCauses(text, outcome, style.close_up);
+  if (!is_few) AddFirstFailures(text, outcome);
+  AddCounts(text, outcome, style.colour);
   if (outcome.timing.runs_resumed > 0)
     AddLine(text, "Resumed: {} not compared again", Counted(outcome.timing.runs_resumed, "finished run"));
   const auto bytes = static_cast<double>(TotalBytesRead(outcome.runs));
-  if (bytes == 0) return text + Printable("Results are in " + out_folder) + '\n';
+  const std::string place = style.out_folder.empty() ? "No results were kept." : "Results are in " + style.out_folder;
+  if (bytes == 0) return text + Printable(place) + '\n';
   const std::string size = bytes < 1e8 ? fmt::format("{:.1f} MB", bytes / 1e6) : fmt::format("{:.2f} GB", bytes / 1e9);
-  AddLine(text, "Read {} in {:.2f} s ({:.2f} GB/s). Results are in {}", size, outcome.timing.seconds,
-          bytes / 1e9 / outcome.timing.seconds, out_folder);
+  AddLine(text, "Read {} in {:.2f} s ({:.2f} GB/s). {}", size, outcome.timing.seconds,
+          bytes / 1e9 / outcome.timing.seconds, place);
   return text;
 }
 
-std::string TerminalComplaints(const Outcome& outcome) {
+std::string TerminalComplaints(const Outcome& outcome, bool colour) {
   std::string text;
+  const auto add = [&](std::string_view kind, int status, const std::string& words) {
+    text += fmt::format("dumpdiff: {}: {}\n", Painted(kind, status, colour), Printable(words));
+  };
   size_t warnings = 0;
   int64_t errors = 0;
-  for (const std::string& warning : outcome.warnings) AddLine(text, "dumpdiff: warning: {}", warning);
+  for (const std::string& warning : outcome.warnings) add("warning", kExitTrouble, warning);
   for (const RunSummary& run : outcome.runs) {
     for (const std::string& warning : run.warnings) {
-      if (warnings++ < kWarningsListed) AddLine(text, "dumpdiff: warning: {}", warning);
+      if (warnings++ < kWarningsListed) add("warning", kExitTrouble, warning);
     }
     for (const RowBrief& row : run.first_errors) {
       if (errors == kRowsListed) break;
       ++errors;
       const bool names_itself = row.reason.find(row.name) != std::string::npos;
-      AddLine(text, "dumpdiff: error: {}{}", names_itself ? "" : QualifiedName(run, row.name) + ": ", row.reason);
+      add("error", kExitFailed, (names_itself ? "" : QualifiedName(run, row.name) + ": ") + row.reason);
     }
   }
   if (warnings > kWarningsListed)

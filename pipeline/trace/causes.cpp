@@ -150,6 +150,7 @@ void CauseCounter::Count(const Row& row, const HeldRow& held) {
   cause.waived += row.waived.empty() ? 0 : 1;
   cause.new_failures += row.change == Change::kNewFailure ? 1 : 0;
   cause.new_origins += row.change == Change::kNewFailure && !inherited ? 1 : 0;
+  if (!inherited) cause.nights.Add(row.nights);
   cause.worse += row.change == Change::kWorse ? 1 : 0;
   cause.flaky += row.change == Change::kFlaky ? 1 : 0;
   cause.failing_share = std::max<double>(cause.failing_share, row.failing_share);

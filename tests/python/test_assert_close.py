@@ -46,8 +46,9 @@ def test_verdicts_on_random_inputs_are_pytorchs(name):
         tested = golden + noise * 10.0 ** random.integers(-9, 1)
         if random.random() < 0.2 and (dtype.is_floating_point or dtype.is_complex):
             golden[0], tested[0] = random.choice([np.nan, np.inf, -np.inf, complex(1, np.nan), complex(np.inf, 1)], 2)
-        sides = [torch.tensor(side if dtype.is_complex else side.real.round() if name == "bool" else side.real).to(dtype)
-                 for side in (tested, golden)]
+        if name == "bool":
+            tested, golden = tested.round(), golden.round()
+        sides = [torch.tensor(side if dtype.is_complex else side.real).to(dtype) for side in (tested, golden)]
         options = {"equal_nan": random.random() < 0.5}
         if random.random() < 0.3 and name != "bool" and "float8" not in name:
             options |= {"rtol": 2.0 ** random.integers(-20, -2), "atol": 2.0 ** random.integers(-12, 1)}

@@ -68,7 +68,8 @@ def magnifiers():
     """Operations that rightly make a small error large."""
     def near_difference(self, x):
         near = self.b(x)
-        return self.after(self.a(x) + 0.02 * near - self.a(x)) + self.after(self.subtract(self.a(x) + 0.02 * near, self.a(x)))
+        unrecorded = self.after(self.a(x) + 0.02 * near - self.a(x))
+        return unrecorded + self.after(self.subtract(self.a(x) + 0.02 * near, self.a(x)))
 
     def masked(self, x):
         mask = torch.full((x.shape[-1],) * 2, torch.finfo(x.dtype).min, dtype=x.dtype).triu(1)[:x.shape[0]]
@@ -76,7 +77,8 @@ def magnifiers():
 
     parts = [Function(near_difference, a=nn.Linear(64, 64), b=nn.Linear(64, 64), after=nn.Identity(),
                       subtract=Function(lambda _, a, b: a - b)),
-             Function(masked, scores=nn.Linear(64, 64), masking=Function(lambda _, a, b: a + b), softmax=nn.Softmax(-1)),
+             Function(masked, scores=nn.Linear(64, 64), masking=Function(lambda _, a, b: a + b),
+                      softmax=nn.Softmax(-1)),
              nn.Sequential(nn.Linear(64, 512), Function(lambda _, x: (x - 1.6).relu())),
              nn.Sequential(nn.Linear(64, 64), Function(lambda _, x: x + 4),  # PyTorch 1 normalises bfloat16 inexactly
                            Function(lambda _, x: nn.functional.layer_norm(x.float(), [64]).to(x.dtype))),
@@ -87,7 +89,8 @@ def magnifiers():
 MODELS = {
     "transformer": lambda: (example.transformer(), torch.randint(100, (2, 24))),
     "deep": lambda: (example.transformer(24, 32), torch.randint(100, (2, 24))),
-    "experts": lambda: (nn.Sequential(*(layer for _ in range(4) for layer in (nn.LayerNorm(64), mixture()))), torch.randn(200, 64)),
+    "experts": lambda: (nn.Sequential(*(layer for _ in range(4) for layer in (nn.LayerNorm(64), mixture()))),
+                        torch.randn(200, 64)),
     "convolutions": lambda: (convolutions(), torch.rand(2, 3, 20, 20)),
     "magnifiers": lambda: (magnifiers(), torch.randn(48, 64)),
 }
@@ -168,10 +171,12 @@ def test_record_copes_with_nests_keywords_second_calls_and_changes_in_place(tmp_
 
     model = Function(run, act=nn.ReLU(inplace=True))
     before = [dict(vars(module), _forward_hooks=0, _forward_pre_hooks=0) for module in model.modules()]
-    saved = dumpdiff.load(recorded(model, tmp_path / "r.safetensors", torch.tensor([[-1.0, 3.0]]), more={"b": torch.tensor(True)}))
+    saved = dumpdiff.load(recorded(model, tmp_path / "r.safetensors", torch.tensor([[-1.0, 3.0]]),
+                                   more={"b": torch.tensor(True)}))
     assert [(name, value.tolist()) for name, value in saved.items()] == [
-        ("(model).input.0", [[-1, 3]]), ("(model).input.1", True), ("act.input.0", [[-1, 3]]), ("act.output.0", [[0, 3]]),
-        ("act#1.input.0", [[-1, 2]]), ("act#1.output.0", [[0, 2]]), ("act#2.input.0", [[0], [3]]), ("act#2.output.0", [[0], [3]]),
+        ("(model).input.0", [[-1, 3]]), ("(model).input.1", True), ("act.input.0", [[-1, 3]]),
+        ("act.output.0", [[0, 3]]), ("act#1.input.0", [[-1, 2]]), ("act#1.output.0", [[0, 2]]),
+        ("act#2.input.0", [[0], [3]]), ("act#2.output.0", [[0], [3]]),
         ("(model).output.0", [[0, 2]]), ("(model).output.1", True), ("(model).output.2", [[0], [3]])]
     assert before == [dict(vars(module), _forward_hooks=0, _forward_pre_hooks=0) for module in model.modules()]
     assert not model.act._forward_hooks

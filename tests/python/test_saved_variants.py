@@ -78,7 +78,8 @@ def verdicts(golden, tested, **options):
 @pytest.mark.parametrize("saved, names", [
     (circular(), {"child.weight": 2, "bias": 1}),
     (argparse.Namespace(a=ONE, b=ONE), {"a": 1, "b": 1}),
-    ({"p": Point(ONE, TWO), "l": Listing([5, TWO]), "d": collections.deque([ONE])}, {"p.0": 1, "p.1": 2, "l.1": 2, "d.0": 1}),
+    ({"p": Point(ONE, TWO), "l": Listing([5, TWO]), "d": collections.deque([ONE])},
+     {"p.0": 1, "p.1": 2, "l.1": 2, "d.0": 1}),
     ([ByArguments(), BySetter(), Dangerous()], {"0.1": 2, "1.weight": 2}),
     (with_attribute(), {"t": 1, "t.extra": 2}),
     (torch.return_types.max((ONE, TWO)), {"0": 1, "1": 2}),
@@ -106,7 +107,8 @@ def test_enum_keys_pair_by_value(tmp_path):
 def test_numpy_arrays_of_any_layout_are_tensors(tmp_path, protocol):
     block = np.random.default_rng(0).normal(size=(3, 4, 50)) * 100
     arrays = {"c": block, "f": np.asfortranarray(block).astype("f4"), "gaps": block[::2, ::-1].astype(">i2"),
-              "empty": np.zeros((0, 2)), "scalar": np.array(1.5), "flags": block > 0, "turned": block.transpose(1, 0, 2)}
+              "empty": np.zeros((0, 2)), "scalar": np.array(1.5), "flags": block > 0,
+              "turned": block.transpose(1, 0, 2)}
     torch.save(arrays, tmp_path / "a.pt", pickle_protocol=protocol)
     assert values(tmp_path / "a.pt") == {name: array.tolist() for name, array in arrays.items()}
 
@@ -178,8 +180,9 @@ def test_text_is_loaded_in_a_type_that_loses_no_digit(tmp_path, text, dtype, val
     assert (loaded.dtype.name, loaded[1].item()) == (dtype, value)
 
 
-@pytest.mark.parametrize("golden, text, verdict", [(np.float16(0.1), "0.1", "PASS"), (np.float16("inf"), "70000.0", "FAIL"),
-                                                   (np.uint64(0), "18446744073709551616", "ERROR")])
+@pytest.mark.parametrize("golden, text, verdict", [
+    (np.float16(0.1), "0.1", "PASS"), (np.float16("inf"), "70000.0", "FAIL"),
+    (np.uint64(0), "18446744073709551616", "ERROR")])
 def test_text_is_rounded_to_the_other_side_only_where_that_can_hold_it(tmp_path, golden, text, verdict):
     np.save(tmp_path / "a.npy", [golden])
     (tmp_path / "a.txt").write_text(text)
@@ -209,7 +212,8 @@ def test_a_saved_case_with_sinks_is_computed_again_from_its_inputs(tmp_path, lay
     torch.save({"out": out, "lse": scores.logsumexp(-1)}, case / "golden.pt")
     for flags in ([], ["--recompute-golden"]):
         for factor, status in ((1, 0), (1.1, 1)):
-            torch.save({"out": out.permute(2, 0, 1, 3).flatten(2), "lse": factor * scores.logsumexp(-1)}, case / "npu_out.pt")
+            torch.save({"out": out.permute(2, 0, 1, 3).flatten(2), "lse": factor * scores.logsumexp(-1)},
+                       case / "npu_out.pt")
             command = [os.environ["DUMPDIFF"], "cases", "--dump_dir", ".", *flags]
             assert subprocess.run(command, cwd=tmp_path).returncode == status
 

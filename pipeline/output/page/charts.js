@@ -6,37 +6,6 @@ const MARKS = [
   { words: 'inherited', colour: '#e69f00' },
   { words: 'origin', colour: '#5c1a00' },
 ];
-// Both get steadily lighter or darker, so they also read without colour.
-const VALUE_COLOURS = [[0, 34, 78], [87, 93, 109], [165, 156, 116], [254, 232, 56]];
-const ERROR_COLOURS = [[255, 255, 255], [253, 190, 110], [213, 94, 0], [70, 20, 0]];
-const NOT_FINITE = '#ff00c8';
-
-function colourAt(colours, share) {
-  const place = Math.min(share, 0.9999) * (colours.length - 1);
-  const [from, to] = colours.slice(Math.floor(place));
-  return `rgb(${from.map((value, i) => Math.round(value + (to[i] - value) * (place % 1)))})`;
-}
-
-function canvasOf(width, height, className, label) {
-  const canvas = element('canvas', className);
-  Object.assign(canvas, { width, height });
-  canvas.setAttribute('role', 'img');
-  canvas.setAttribute('aria-label', label);
-  return [canvas, canvas.getContext('2d')];
-}
-
-function heatMap(title, portrait, map, colours) {
-  const [canvas, pen] = canvasOf(portrait.columns, portrait.rows, 'heat', `heat map: ${title}`);
-  const palette = Array.from({ length: 64 }, (_, level) => colourAt(colours, level / 63));
-  for (let i = 0; i < map.cells.length; i++) {
-    pen.fillStyle = palette[map.cells.charCodeAt(i) - 48] || NOT_FINITE;
-    pen.fillRect(i % portrait.columns, Math.floor(i / portrait.columns), 1, 1);
-  }
-  const scale = element('div', 'scale');
-  scale.style.background = `linear-gradient(to right, ${colours.map((colour) => `rgb(${colour})`)})`;
-  return figure(title + (map.cells.includes('!') ? ' (pink: not finite)' : ''), canvas, scale,
-                element('div', 'ends', element('span', '', brief(map.low)), element('span', '', brief(map.high))));
-}
 
 function errorHistogram(portrait) {
   const bins = portrait.decades.map((count, i) => [`< 1e${portrait.least_decade + i + 1}`, count]);
@@ -48,14 +17,6 @@ function errorHistogram(portrait) {
     bar.style.width = `${100 * count / most}%`;
     return [element('span', '', label), bar, element('span', '', grouped(count))];
   })));
-}
-
-function markLegend() {
-  return element('p', 'legend faint', ...MARKS.map(({ words, colour }) => {
-    const swatch = element('i');
-    swatch.style.background = colour;
-    return element('span', '', swatch, words);
-  }));
 }
 
 // Worse marks are drawn later, so that they are not hidden.
@@ -78,25 +39,6 @@ function tileMap(map) {
   if (map.example.length) pen.strokeRect(...box(...map.example));
   const leftOut = map.left_out ? `, ${grouped(map.left_out)} left out` : '';
   return figure(`tiles of ${map.name}, ${map.extent.join(' × ')}${leftOut}`, canvas);
-}
-
-function timeline(caption, { device, tasks, left_out: leftOut }) {
-  const cores = [...new Set(tasks.filter((_, i) => i % 4 === 0))].sort((a, b) => a - b);
-  const lanes = new Map(cores.map((core, lane) => [core, lane]));
-  const [width, margin, lane] = [1190, 56, Math.max(Math.min(14, 800 / cores.length), 1)];
-  let end = 1;
-  for (let i = 0; i < tasks.length; i += 4) end = Math.max(end, tasks[i + 1] + tasks[i + 2]);
-  const [canvas, pen] = canvasOf(width, Math.ceil(lane * cores.length), '', 'tasks by core and time');
-  const perTick = (width - margin - 4) / end;
-  drawMarked(pen, tasks, 4, (core, start, length, mark) => {
-    pen.fillRect(margin + start * perTick, lanes.get(core) * lane, Math.max(length * perTick, mark + 1), lane * 0.85);
-  });
-  Object.assign(pen, { fillStyle: '#5b6675', font: '11px sans-serif', textBaseline: 'top' });
-  cores.forEach((core, i) => i % Math.ceil(11 / lane) || pen.fillText(`core ${core}`, 0, i * lane));
-  const chart = figure(`${caption}${device ? `device ${device}, ` : ''}${grouped(tasks.length / 4)} tasks over ` +
-                       `${grouped(end)} ticks${leftOut ? `; ${grouped(leftOut)} more left out` : ''}`, canvas);
-  chart.className = 'wide';
-  return chart;
 }
 
 function drawing(tag, attributes, ...children) {

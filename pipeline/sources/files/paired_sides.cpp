@@ -3,8 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "formats/tensor_files/text_tensor.h"
+#include "formats/text/strings.h"
 #include "pipeline/judge/ranks.h"
 #include "pipeline/sources/files/call_alignment.h"
+#include "pipeline/sources/files/map_advice.h"
 
 namespace dumpdiff {
 namespace {
@@ -90,6 +92,8 @@ Result<PairedSides> PairedSides::Open(const FilesRequest& request, Findings& fin
     paired.loaders_.emplace_back(std::move(survey), request.read);
   }
   paired.PairAll();
+  if (std::string advice = request.maps.empty() ? paired.AdviceOnMaps() : ""; !advice.empty())
+    findings.notes.push_back(std::move(advice));
   return paired;
 }
 
@@ -112,6 +116,30 @@ void PairedSides::PairAll() {
     const std::shared_ptr<const RecordedItem> item = ItemOf(kBenchmarkSide, pair.tested);
     if (pair.golden && (!item || item->has_file)) benchmarks_[*pair.golden] = pair.tested;
   }
+}
+
+std::string PairedSides::AdviceOnMaps() const {
+  constexpr size_t kMostShapesChecked = 256;
+  std::vector<uint32_t> goldens;
+  std::vector<uint32_t> testeds;
+  for (const Pairing& pair : pairs_) {
+    if (!pair.golden || !pair.tested) pair.golden ? goldens.push_back(*pair.golden) : testeds.push_back(*pair.tested);
+  }
+  if (goldens.empty() || goldens.size() != testeds.size()) return "";
+  std::ranges::sort(testeds);
+  std::vector<Renaming> wanted;
+  for (const SurveyedTensor& tensor : SurveyOf(kTestedSide).tensors) wanted.push_back({tensor.name, tensor.name});
+  for (size_t i = 0; i < goldens.size(); ++i)
+    wanted[testeds[i]].golden = SurveyOf(kGoldenSide).tensors[goldens[i]].name;
+  const std::vector<std::string> maps = MapsFor(wanted);
+  for (size_t i = 0; i < goldens.size() && !maps.empty(); i += goldens.size() / kMostShapesChecked + 1) {
+    const Result<SurveyedLoad> golden = loaders_[kGoldenSide].Load(goldens[i]);
+    const Result<SurveyedLoad> tested = loaders_[kTestedSide].Load(testeds[i]);
+    if (!golden || !tested || golden->tensor.view.shape != tested->tensor.view.shape) return "";
+  }
+  std::string advice = maps.empty() ? "" : "The unpaired tensors have the same shapes in the same order. To pair them:";
+  for (const std::string& map : maps) advice += (map.starts_with('-') ? " --map=" : " --map ") + ShellQuoted(map);
+  return advice;
 }
 
 const std::string& PairedSides::NameOf(size_t item) const {

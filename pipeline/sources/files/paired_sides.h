@@ -41,6 +41,8 @@ class PairedSides {
  private:
   std::shared_ptr<const RecordedItem> ItemOf(DiffSide side, std::optional<uint32_t> tensor) const;
   void PairAll();
+  // The --map flags that would pair what is left over, in words; empty unless its shapes agree in order.
+  std::string AdviceOnMaps() const;
   void LoadSide(DiffSide side, uint32_t tensor, LoadedPair& loaded) const;
 
   std::deque<SurveyLoader> loaders_;  // by side

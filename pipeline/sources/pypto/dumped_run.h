@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "pipeline/model/held_row.h"
 #include "pipeline/sources/pypto/merged_tensors.h"
 
 namespace dumpdiff {
@@ -21,6 +22,6 @@ struct DumpedRun {
 TileMap TileMapAround(const DumpedRun& run, const Tracing& tracing, size_t item);
 
 // A timeline for each device that has execution times.
-std::vector<Timeline> TimelinesOf(const DumpedRun& run, const Tracing& tracing);
+std::vector<Timeline> TimelinesOf(const DumpedRun& run, const Tracing& tracing, std::span<const HeldRow> held);
 
 }  // namespace dumpdiff

@@ -31,11 +31,13 @@ void FileForecast::AddGoldens(size_t begin, size_t end, std::vector<FilePart>& p
   const size_t group = listing.GroupOf(begin);
   const size_t first = listing.GroupBegin(group);
   const size_t dumps = listing.GroupEnd(group) - first;
-  const auto goldens = std::ranges::equal_range(by_callop_, listing[begin].parsed.callop, {}, &Golden::callop);
+  const auto callop = listing[begin].parsed.callop;
+  const std::span goldens(std::ranges::lower_bound(by_callop_, callop, {}, &Golden::callop),
+                          std::ranges::upper_bound(by_callop_, callop, {}, &Golden::callop));
   // Where most goldens have no dump, most guesses would be wrong.
   if (goldens.size() > 2 * dumps) return;
   for (size_t i = (begin - first) * goldens.size() / dumps; i < (end - first) * goldens.size() / dumps; ++i)
-    add(goldens[static_cast<ptrdiff_t>(i)], 0, 1);
+    add(goldens[i], 0, 1);
   std::set<int32_t> written;
   for (size_t item = begin; item < end; ++item) {
     const DumpName& name = listing[item].parsed;

@@ -1,6 +1,7 @@
 #include "pipeline/sources/pypto/dumped_run.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 namespace dumpdiff {
@@ -8,6 +9,7 @@ namespace {
 
 constexpr size_t kMostTilesMapped = 4000;
 constexpr size_t kMostTasksShown = 20000;
+constexpr size_t kMostCausesLinked = 200;
 
 Mark MarkOf(const DumpedRun& run, const Tracing& tracing, size_t item) {
   if (const Role role = tracing.RoleOf(item); role != Role::kNone)
@@ -61,14 +63,27 @@ struct ShownTask {
   int32_t core;
   Ticks ticks;
   Mark mark;
+  bool has_output = false;
+  const std::string* cause = nullptr;
 };
 
 Timeline TimelineOf(std::optional<int64_t> device, std::vector<ShownTask> tasks) {
+  // Right inputs say nothing of a task.
+  for (ShownTask& task : tasks) task.mark = std::max(task.mark, task.has_output ? Mark::kRight : Mark::kNotCompared);
   Timeline timeline{DeviceText(device), {}, ThinOut(tasks, kMostTasksShown)};
   int64_t start = INT64_MAX;
   for (const ShownTask& task : tasks) start = std::min(start, task.ticks.start);
   timeline.tasks.reserve(4 * tasks.size());
+  timeline.start = start;
+  std::map<const std::string*, int64_t> numbers;
   for (const ShownTask& task : tasks) {
+    if (task.cause != nullptr && (numbers.size() < kMostCausesLinked || numbers.contains(task.cause))) {
+      const auto [entry, added] = numbers.try_emplace(task.cause, std::ssize(numbers));
+      if (added) timeline.causes.push_back(*task.cause);
+      timeline.blames.push_back(entry->second);
+    } else if (task.mark >= Mark::kInherited) {
+      timeline.blames.push_back(-1);
+    }
     timeline.tasks.insert(timeline.tasks.end(),
                           {task.core, task.ticks.start - start, task.ticks.Length(), static_cast<int64_t>(task.mark)});
   }
@@ -108,7 +123,11 @@ TileMap TileMapAround(const DumpedRun& run, const Tracing& tracing, size_t item)
   return map;
 }
 
-std::vector<Timeline> TimelinesOf(const DumpedRun& run, const Tracing& tracing) {
+std::vector<Timeline> TimelinesOf(const DumpedRun& run, const Tracing& tracing, std::span<const HeldRow> held) {
+  std::vector<const HeldRow*> rows(held.empty() ? 0 : run.records.size());
+  for (const HeldRow& row : held) {
+    if (row.item < rows.size() && (row.is_wrong || row.role != Role::kNone)) rows[row.item] = &row;
+  }
   std::vector<Timeline> timelines;
   std::vector<ShownTask> tasks;
   const DumpListing& listing = run.inputs.listing;
@@ -119,7 +138,12 @@ std::vector<Timeline> TimelinesOf(const DumpedRun& run, const Tracing& tracing) 
       if (tasks.empty() || tasks.back().core != tile.core || tasks.back().ticks.start != tile.execution.start) {
         tasks.push_back({tile.core, tile.execution, Mark::kRight});
       }
-      tasks.back().mark = std::max(tasks.back().mark, MarkOf(run, tracing, item));
+      ShownTask& task = tasks.back();
+      const HeldRow* row = rows.empty() ? nullptr : rows[item];
+      const Mark mark = row != nullptr && row->role == Role::kNone ? Mark::kOrigin : MarkOf(run, tracing, item);
+      if (mark > task.mark && row != nullptr) task.cause = row->cause;
+      task.mark = std::max(task.mark, mark);
+      task.has_output |= listing[item].parsed.operand.is_output;
     }
     const bool ends_device = item + 1 == listing.Size() || listing.DeviceOf(item + 1) != listing.DeviceOf(item);
     if (ends_device && !tasks.empty())

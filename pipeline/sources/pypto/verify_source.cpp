@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "compare/measure.h"
 #include "formats/pypto/profile.h"
 #include "pipeline/sources/pypto/dumped_run.h"
 #include "pipeline/sources/pypto/file_forecast.h"
@@ -138,8 +139,8 @@ class VerifySource : public Source {
     return review;
   }
 
-  void Describe(Tracing& tracing, std::span<const HeldRow> /*held*/) override {
-    if (has_own_goldens_) findings.timelines = TimelinesOf(run_, tracing);
+  void Describe(Tracing& tracing, std::span<const HeldRow> held) override {
+    if (has_own_goldens_) findings.timelines = TimelinesOf(run_, tracing, held);
     if (sources_) sources_->Describe(tracing, graphed_devices_);
     for (size_t number = 0; number < std::min(tracing.causes.size(), kMostCausesPictured); ++number) {
       tracing.causes[number].map =
@@ -155,17 +156,24 @@ class VerifySource : public Source {
     return KinOfTile(inputs_.listing, run_.records, item);
   }
 
-  // A merged tensor is never built, so this reloads its first wrong tile.
+  // A merged tensor is never built, so this reloads its worst tile.
   std::optional<TensorPair> Reload(const Row& row) override {
     if (!IsMerged(row.item)) return Source::Reload(row);
     const MergedTensor& tensor = run_.MergedAt(row.item);
+    if (tensor.wrong_items.empty()) return std::nullopt;
+    const std::set<size_t> wrong(tensor.wrong_items.begin(), tensor.wrong_items.end());
+    const Rule rule = merger_->RulingFor(tensor.name, *tensor.golden, tensor.header).rule;
+    std::optional<TensorPair> worst;
+    double largest = -1;
     for (const Piece& piece : tensor.pieces) {
-      if (tensor.wrong_items.empty() || piece.item != tensor.wrong_items.front()) continue;
-      if (Result<TensorPair> pair = merger_->LoadPiecePair(tensor, piece))
-        return TensorPair{pair->golden, pair->tested,
-                          merger_->RulingFor(tensor.name, *tensor.golden, tensor.header).rule};
+      const Result<TensorPair> pair = wrong.contains(piece.item) ? merger_->LoadPiecePair(tensor, piece) : Fail("");
+      if (!pair) continue;
+      const Statistics statistics = Measure(pair->golden.view, pair->tested.view, rule.test);
+      const double error = rule.WrongNonFinite(statistics) > 0 ? HUGE_VAL : static_cast<double>(statistics.max_abs);
+      if (error > std::exchange(largest, std::max(largest, error)))
+        worst = TensorPair{pair->golden, pair->tested, rule, piece.box.offset};
     }
-    return std::nullopt;
+    return worst;
   }
 
  private:

@@ -13,7 +13,8 @@ from ._arrays import elements_of
 
 _CODES = {"bool": "BOOL", "bfloat16": "BF16", "float8_e4m3fn": "F8_E4M3", "float8_e4m3fnuz": "F8_E4M3FNUZ",
           "float8_e5m2": "F8_E5M2", "float8_e5m2fnuz": "F8_E5M2FNUZ", "float8_e8m0fnu": "F8_E8M0",
-          **{f"{kind}{bits}": f"{kind[0].upper()}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)}}
+          **{f"{kind}{bits}": f"{kind[0].upper()}{bits}"
+             for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)}}
 _LENGTH_BYTES = 8
 
 
@@ -32,7 +33,8 @@ class SafetensorsStream:
     def add(self, name: str, tensor: Any) -> None:
         bits, dtype = elements_of(tensor)
         self._file.write(np.ascontiguousarray(bits).reshape(-1).data)
-        self._entries[name] = {"dtype": _CODES[dtype], "shape": bits.shape, "data_offsets": [self._size, self._size + bits.nbytes]}
+        self._entries[name] = {"dtype": _CODES[dtype], "shape": bits.shape,
+                               "data_offsets": [self._size, self._size + bits.nbytes]}
         self._size += bits.nbytes
 
     def close(self) -> None:

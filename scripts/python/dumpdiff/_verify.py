@@ -93,4 +93,5 @@ def diff(golden: str | os.PathLike[str], tested: str | os.PathLike[str], *, out:
          shape: Sequence[int] | None = None, only: str | Sequence[str] = (), baseline: str | os.PathLike[str] = "",
          fail_on: Literal["any", "new"] = "any", strict: bool = False, threads: int | None = None) -> Verification:
     """Does what `dumpdiff diff` does with the flags of the same names. The result files are kept only with `out`."""
-    return _run("diff", dict(locals()) | {"shape": None if shape is None else ",".join(f"{n}" for n in shape)}, "allclose")
+    return _run("diff", dict(locals()) | {"shape": None if shape is None else ",".join(f"{n}" for n in shape)},
+                "allclose")

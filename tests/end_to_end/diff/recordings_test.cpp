@@ -87,7 +87,7 @@ TEST_F(TwoRecordings, ThatDoNotLineUpGetAMessage) {
   EXPECT_THAT(DiffWith(std::vector<double>(8, 1)).err, HasSubstr("only 0 names pair"));
   prefix_ = "";
   std::filesystem::rename(dir_ / "g", dir_ / "in_order");
-  std::ranges::rotate(names_, names_.begin() + 6);
+  std::rotate(names_.begin(), names_.begin() + 6, names_.end());
   DiffWith(std::vector<double>(8, 1));
   EXPECT_THAT(Dumpdiff(dir_, {"diff", "in_order", "t"}).err, HasSubstr("do not line up in order"));
   std::ranges::sort(names_);

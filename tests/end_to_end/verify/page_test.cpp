@@ -1,12 +1,11 @@
 #include <gmock/gmock.h>
-#include <unistd.h>
 
 #include <deque>
 #include <filesystem>
 
 #include "formats/tensor_files/tensor_writer.h"
 #include "pipeline/job/run_job.h"
-#include "tests/support/test_run.h"
+#include "tests/support/browser.h"
 #include "tests/support/values.h"
 
 namespace dumpdiff::testing {
@@ -14,33 +13,6 @@ namespace {
 
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-class Page : public ::testing::Test {
- protected:
-  void SetUp() override {
-    if (Shell(dir_, "command -v chromium").status != 0) GTEST_SKIP() << "chromium is not on PATH";
-  }
-
-  // Opens the page in Chromium and returns the value of a function body that runs after the page's own scripts.
-  std::string Evaluate(const std::string& body) const {
-    dir_.Write("probe.html", ReadWholeFile(dir_ / "dumpdiff-out/report.html") + R"(<script>
-        const all = (selector) => [...document.querySelectorAll(selector)];
-        const texts = (selector) => all(selector).map((node) => node.textContent);
-        document.documentElement.textContent = '[[' + (() => {)" +
-                                 body + "})() + ']]';</script>");
-    const Finished browser = Shell(
-        dir_,
-        fmt::format("chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-                    "--disable-component-update --disable-sync {} --user-data-dir=profile --dump-dom "
-                    "\"file://$PWD/probe.html\"",
-                    geteuid() == 0 ? "--no-sandbox" : ""));
-    if (browser.out.find("<script") != std::string::npos) return "the script failed";
-    const size_t begin = browser.out.find("[[") + 2;
-    return browser.out.substr(begin, browser.out.rfind("]]") - begin);
-  }
-
-  TempDir dir_;
-};
 
 TEST_F(Page, ShowsCausesWithPicturesAndATableThatFiltersAndSorts) {
   WriteDemo(dir_, "run", {"--fault", "scaled:matmul0:1:1"});

@@ -66,7 +66,8 @@ TEST(PlantedFaults, TheTerminalSaysWhatOriginsShareAndItsCommandWorks) {
   EXPECT_THAT(command, HasSubstr("--rtol 0.02"));
   const Finished look = Shell(dir, "PATH=$(dirname \"$0\"):$PATH; " + command);
   EXPECT_THAT(look.out, HasSubstr("worst elements"));
-  EXPECT_EQ(ReadCsv(dir / "dumpdiff-look/results.csv.zst").Only("name", "*").at("role"), "origin");
+  EXPECT_EQ(ReadCsv(dir / "dumpdiff-look/results.csv.zst").Where("cause", verify.Summary("/causes/1/id")).size(),
+            verify.Results().Where("cause", verify.Summary("/causes/1/id")).size());
 }
 
 TEST_F(Trace, OneCoreIsNamed) {
