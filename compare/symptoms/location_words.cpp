@@ -43,7 +43,7 @@ std::string AlignmentWords(const AxisRange& range, int64_t extent, int64_t bytes
                      : fmt::format(", after the last full block of {}", block);
   }
   if (count >= kLeastBlock && std::has_single_bit(static_cast<uint64_t>(count)) && range.begin % count == 0)
-    return fmt::format(", which is block {} of those of {}", range.begin / count, count);
+    return fmt::format(", which is block {} in blocks of {}", range.begin / count, count);
   for (const int64_t unit : {32, 16}) {
     if (bytes > 0 && range.begin > 0 && range.begin * bytes % unit == 0)
       return fmt::format(", from a multiple of {} bytes on", unit);

@@ -105,7 +105,7 @@ Result<std::map<std::string, std::string>> ParseCannMapping(Bytes text) {
     const size_t delimiter = line.find_first_of(kCsvDelimiters);
     if (delimiter == std::string_view::npos || !SplitCsvLine(line, line[delimiter], cells) || cells.size() < 2)
       continue;
-    if (ParseCannDumpName(Trim(cells[1]))) names.emplace(Trim(cells[0]), Trim(cells[1]));
+    if (!cells[0].empty() && ParseCannDumpName(Trim(cells[1]))) names.emplace(Trim(cells[0]), Trim(cells[1]));
   }
   return names;
 }

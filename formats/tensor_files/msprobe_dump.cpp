@@ -1,6 +1,7 @@
 #include "formats/tensor_files/msprobe_dump.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <unordered_set>
 
@@ -28,7 +29,9 @@ std::optional<Shape> ShapeOfItem(JsonElement item) {
   if (item["shape"].get(extents) != simdjson::SUCCESS || extents.size() > kMaxRank) return std::nullopt;
   Shape shape;
   for (const JsonElement extent : extents) {
-    if (extent.get(shape.emplace_back()) != simdjson::SUCCESS) return std::nullopt;
+    const double size = JsonNumber(JsonElement(extent)).value_or(-1);
+    if (!(size >= 0 && size <= kMaxElements) || size != std::floor(size)) return std::nullopt;
+    shape.push_back(static_cast<int64_t>(size));
   }
   return CheckedElementCount(shape) ? std::optional(shape) : std::nullopt;
 }
@@ -38,6 +41,7 @@ std::optional<std::string> ScalarOfItem(JsonElement item) {
   const std::string_view type = JsonString(item["type"]);
   JsonElement value;
   if (item["value"].get(value) != simdjson::SUCCESS) return std::nullopt;
+  if (type == "float" && value.is_number()) return fmt::format("{}", JsonNumber(item["value"]).value_or(0));
   if (type == "int" || type == "float" || type == "bool")
     return value.is_string() ? std::string(JsonString(item["value"])) : simdjson::minify(value);
   const std::string_view text = JsonString(item["value"]);

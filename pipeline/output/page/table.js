@@ -27,7 +27,7 @@ function filterMenu(column, rows, key) {
 // content are left out. `facets` are further members that the address may filter by, and `describe` opens a row.
 function liveTable({ id, prefix = '', columns, rows, facets = [], describe }) {
   const used = columns.filter(({ name }) => rows.some((row) => row[name] !== ''));
-  const filter = Object.assign(element('input'), { type: 'search', placeholder: 'Filter by words in any column' });
+  const filter = Object.assign(element('input'), { type: 'search', placeholder: 'Filter by words' });
   const menus = used.filter(({ menu }) => menu).map((column) => [column.name, filterMenu(column, rows, prefix + column.name)]);
   const names = [...columns.filter(({ menu }) => menu).map(({ name }) => name), ...facets];
   const count = element('span', 'faint');

@@ -4,7 +4,6 @@
 #include <tbb/parallel_sort.h>
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "formats/tensor_files/cann_dump.h"
@@ -13,6 +12,7 @@
 #include "formats/tensor_files/msprobe_dump.h"
 #include "formats/tensor_files/shard_index.h"
 #include "formats/text/strings.h"
+#include "pipeline/sources/files/cann_folders.h"
 #include "pipeline/sources/files/file_walk.h"
 
 namespace dumpdiff {
@@ -56,7 +56,7 @@ void Examine(const std::string& path, const ReadOptions& options, SurveyedFile& 
     file.format = kUnreadable;
     return;
   }
-  const TensorFormat* format = FormatOf({BaseName(path), *start});
+  const TensorFormat* format = FormatOf({file.Name(), *start});
   if (format == nullptr) return;
   file.format = format->name;
   if (!format->holds_one_unnamed) ReadTableOfContents(path, options, file);
@@ -67,28 +67,6 @@ void Examine(const std::string& path, const ReadOptions& options, SurveyedFile& 
 
 bool IsIndexName(std::string_view name) {
   return IsMsprobeIndexName(name) || name == kCheckpointIndexName || name.ends_with(kShardIndexEnding);
-}
-
-// Also drops the mapping.csv files that explained a name.
-void RestoreCannNames(const ReadOptions& options, Survey& survey) {
-  std::unordered_map<std::string, std::string> real_names;
-  std::unordered_set<std::string> mappings;
-  for (const SurveyedFile& file : survey.files) {
-    if (!file.relative.ends_with(kCannMappingName) || BaseName(file.relative) != kCannMappingName) continue;
-    const auto names = ParseFile(survey.PathOf(file), ParseCannMapping);
-    if (!names || names->empty()) continue;
-    mappings.insert(file.relative);
-    for (const auto& [digits, name] : *names) real_names.emplace(FolderPart(file.relative) + digits, name);
-  }
-  if (mappings.empty()) return;
-  std::erase_if(survey.files, [&](const SurveyedFile& file) { return mappings.contains(file.relative); });
-  for (SurveyedFile& file : survey.files) {
-    const auto found = real_names.find(file.relative);
-    if (found == real_names.end()) continue;
-    if (file.format.empty()) ReadTableOfContents(survey.PathOf(file), options, file);
-    file.real_name = found->second;
-    file.format = "cann";
-  }
 }
 
 // An index answers for other files of its folder.
@@ -139,21 +117,6 @@ std::string StemOf(const SurveyedFile& file) {
   return JoinPath(stem, dump ? dump->operation : WithoutTensorExtension(name));
 }
 
-// The dumps of CANN operators take each other's places so that they are in order of time.
-void OrderCannDumps(std::vector<SurveyedFile>& files) {
-  std::vector<size_t> places;
-  std::vector<std::pair<uint64_t, SurveyedFile>> dumps;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const std::string name = files[i].format == "cann" ? files[i].Name() : "";
-    if (const std::optional<CannDumpName> parsed = ParseCannDumpName(name)) {
-      places.push_back(i);
-      dumps.emplace_back(parsed->time_stamp, std::move(files[i]));
-    }
-  }
-  std::stable_sort(dumps.begin(), dumps.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
-  for (size_t i = 0; i < places.size(); ++i) files[places[i]] = std::move(dumps[i].second);
-}
-
 // port.rank0.safetensors and its like, for port.safetensors.
 std::vector<WalkedFile> RankFilesFor(const std::string& path) {
   const std::string name = BaseName(path);
@@ -189,8 +152,8 @@ Result<Survey> SurveyFiles(const std::string& root, const ReadOptions& options, 
     survey.files.push_back(
         {.relative = std::move(file.relative), .problem = std::move(file.problem), .format = format});
   }
+  RestoreCannNames(survey);
   ExamineAll(options, survey);
-  RestoreCannNames(options, survey);
   OrderCannDumps(survey.files);
   return survey;
 }

@@ -78,6 +78,26 @@ class ManyRows : public Source {
   }
 };
 
+// Ten kernels that fail one after the other, each worst in its last row.
+class FailingKernels : public Source {
+ public:
+  Plan Group() override { return {60000}; }
+  void DecodeAndPair(Item& item) override {
+    const std::string name = std::to_string(item.number);
+    item.pairs.push_back({{.name = name, .kernel = Kernel{item.number / 6000}, .key = name},
+                          MakeTensor(ElementType::kInt32, {}, {0}),
+                          MakeTensor(ElementType::kInt32, {}, {item.number % 6000 == 5999 ? 9.0 : 1.0})});
+  }
+};
+
+TEST_F(Page, KeepsTheWorstRowOfEveryKernel) {
+  JobPlan plan;
+  plan.sources.push_back(std::make_unique<FailingKernels>());
+  RunJob({.out = dir_ / "dumpdiff-out", .quiet = true}, std::move(plan));
+  EXPECT_EQ(Evaluate("return [column('kernel').slice(0, 10), distinct(column('max_abs').slice(0, 10))].join(' ');"),
+            "0,1,2,3,4,5,6,7,8,9 9");
+}
+
 TEST_F(Page, StaysSmallAndSaysWhatItLeftOut) {
   JobPlan plan;
   plan.sources.push_back(std::make_unique<ManyRows>());
