@@ -51,12 +51,12 @@ class TorchWalk {
     }
     if (!problem_.empty()) return Fail("{}", problem_);
     TensorFile file{.format = "torch"};
-    const std::string classes = fmt::format("{}", fmt::join(classes_, ", "));
-    if (!classes.empty()) file.header.emplace_back(kPickledObjectsKey, classes);
-    for (Found& found : found_) {
-      std::string& note = file.tensors.emplace_back(std::move(found.entry)).note;
-      if (!classes.empty()) note += fmt::format("{}objects read as data: {}", note.empty() ? "" : "; ", classes);
-    }
+    for (Found& found : found_) file.tensors.push_back(std::move(found.entry));
+    if (classes_.empty()) return file;
+    file.header.emplace_back(kPickledObjectsKey, fmt::format("{}", fmt::join(classes_, ", ")));
+    if (file.tensors.empty()) return file;
+    std::string& note = file.tensors.front().note;
+    note += fmt::format("{}objects read as data: {}", note.empty() ? "" : "; ", file.header.back().second);
     return file;
   }
 

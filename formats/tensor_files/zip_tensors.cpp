@@ -33,28 +33,46 @@ Result<TensorFile> ReadNpz(const Payload& archive, const std::vector<ZipMember>&
   return file;
 }
 
-Result<TensorFile> ReadTorchArchive(const Payload& archive, const std::vector<ZipMember>& members,
-                                    const ZipMember& pickled, const ReadOptions& options) {
-  const std::string_view top = pickled.name.substr(0, pickled.name.size() - kTorchPickleName.size());
-  const auto below_top = std::make_shared<std::map<std::string_view, ZipMember>>();
-  for (const ZipMember& member : members) {
-    if (member.name.starts_with(top)) below_top->emplace(member.name.substr(top.size()), member);
-  }
+using MembersByName = std::map<std::string_view, ZipMember>;
+
+// The pickle <stem>.pkl has its storages in the folder <stem>.
+Result<TensorFile> ReadPickledMember(const Payload& archive, const std::shared_ptr<const MembersByName>& members,
+                                     const std::string& stem, const ReadOptions& options) {
+  const ZipMember& pickled = members->at(stem + ".pkl");
   if (pickled.size > std::max(pickled.stored_size, kMaxInflatedPickleBytes))
     return Fail("its pickle is past the limit of {} bytes", kMaxInflatedPickleBytes);
   const Result<Payload> bytes = OpenZipMember(archive, pickled);
-  if (!bytes) return Forward(kTorchPickleName, bytes);
+  if (!bytes) return Forward(stem + ".pkl", bytes);
   Bytes rest = bytes->bytes;
   const Result<Pickle> pickle = Pickle::Take(rest);
   if (!pickle) return Forward(pickle);
-  const auto order = below_top->find("byteorder");
-  const bool big_endian = order != below_top->end() && ZipMemberStart(archive.bytes, order->second, 3) == "big";
-  const auto open_storage = [archive, below_top](const std::string& key) -> Result<Payload> {
-    const auto found = below_top->find("data/" + key);
-    if (found == below_top->end()) return Fail("the archive lacks its storage data/{}", key);
+  const auto order = members->find("byteorder");
+  const bool big_endian = order != members->end() && ZipMemberStart(archive.bytes, order->second, 3) == "big";
+  const auto open_storage = [archive, members, stem](const std::string& key) -> Result<Payload> {
+    const auto found = members->find(stem + '/' + key);
+    if (found == members->end()) return Fail("the archive lacks its storage {}/{}", stem, key);
     return OpenZipMember(archive, found->second);
   };
   return TorchTensors(*pickle, {bytes->storage, open_storage, big_endian}, options);
+}
+
+Result<TensorFile> ReadTorchArchive(const Payload& archive, const std::vector<ZipMember>& members,
+                                    const ZipMember& pickled, const ReadOptions& options) {
+  const std::string_view top = pickled.name.substr(0, pickled.name.size() - kTorchPickleName.size());
+  const auto below_top = std::make_shared<MembersByName>();
+  for (const ZipMember& member : members) {
+    if (member.name.starts_with(top)) below_top->emplace(member.name.substr(top.size()), member);
+  }
+  Result<TensorFile> file = ReadPickledMember(archive, below_top, "data", options);
+  // TorchScript keeps the tensors that its code holds apart.
+  if (!file || !below_top->contains("constants.pkl")) return file;
+  Result<TensorFile> constants = ReadPickledMember(archive, below_top, "constants", options);
+  if (!constants) return constants;
+  for (TensorEntry& entry : constants->tensors) {
+    entry.name = "constants." + entry.name;
+    file->tensors.push_back(std::move(entry));
+  }
+  return file;
 }
 
 }  // namespace
