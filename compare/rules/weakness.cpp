@@ -9,8 +9,8 @@ namespace {
 
 bool AcceptsByMeasuring(const Rule& rule, const TensorView& golden, double constant) {
   // One row stands for all, unless it is long.
-  constexpr int64_t kLongestRow = int64_t{1} << 16;
-  const bool by_rows = !golden.shape.empty() && golden.shape.back() <= kLongestRow;
+  constexpr int64_t kLongestRowSampled = int64_t{1} << 16;
+  const bool by_rows = !golden.shape.empty() && golden.shape.back() <= kLongestRowSampled;
   const std::vector<float> row(by_rows ? golden.shape.back() : 1, static_cast<float>(constant));
   TensorView everywhere = TensorView::Dense(row.data(), ElementType::kFloat32, golden.shape);
   std::fill(everywhere.strides.begin(), everywhere.strides.end() - (by_rows ? 1 : 0), 0);
