@@ -20,7 +20,7 @@ using ::testing::IsSubsetOf;
 using Names = std::set<std::string>;
 using Json = nlohmann::json;
 
-std::vector<std::string> RealKernels() {
+std::vector<std::string> RealArchives() {
   const std::string folder = PublicFixturePath("pypto-real");
   std::vector<std::string> kernels;
   for (const std::string& path : folder.empty() ? std::vector<std::string>() : FindFiles(folder, "*.tar.xz")) {
@@ -111,7 +111,7 @@ class RealRun : public ::testing::TestWithParam<std::string> {
   Json truth_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Kernels, RealRun, ::testing::ValuesIn(RealKernels()),
+INSTANTIATE_TEST_SUITE_P(Kernels, RealRun, ::testing::ValuesIn(RealArchives()),
                          [](const auto& kernel) { return kernel.param; });
 
 TEST_P(RealRun, VerifyAgreesWithTheTruthAlsoWithRoundingAndWithoutTheProgram) {
