@@ -124,6 +124,16 @@ class SpreadMeter {
     return stray;
   }
 
+  PairBlock BlockAt(RangeDecoder& goldens, RangeDecoder& testeds, int64_t first, size_t count, SpreadSums& sums) const {
+    if (!has_oddities_ && IsSummedInPlace(golden_.type) && IsSummedInPlace(tested_.type))
+      return {goldens.Stored(first, count), testeds.Stored(first, count), golden_.type, tested_.type, count};
+    double* golden = goldens.Decode(first, count);
+    double* tested = testeds.Decode(first, count);
+    if (has_oddities_) sums.stray_nonfinite += ClearOddities(golden, tested, count);
+    return {reinterpret_cast<const std::byte*>(golden), reinterpret_cast<const std::byte*>(tested),
+            ElementType::kFloat64, ElementType::kFloat64, count};
+  }
+
   void EndRow(const RowSums& row, SpreadSums& sums) const {
     const auto length = static_cast<double>(length_);
     const double typical = mean_square_ * length;
@@ -143,12 +153,12 @@ class SpreadMeter {
     size_t column = 0;
     for (int64_t first = first_row * length_; first < end; first += kBlockElements) {
       const size_t count = std::min<size_t>(kBlockElements, end - first);
-      double* golden = goldens.Decode(first, count);
-      double* tested = testeds.Decode(first, count);
-      if (has_oddities_) sums.stray_nonfinite += ClearOddities(golden, tested, count);
+      const PairBlock block = BlockAt(goldens, testeds, first, count, sums);
       for (size_t done = 0, piece = 0; done < count; done += piece) {
         piece = std::min<size_t>(length_ - column, count - done);
-        row.Add(SumRow({golden + done, tested + done, piece, &sums.column_gg[column], &sums.column_dd[column]}));
+        row.Add(SumRow({{block.Golden(done), block.Tested(done), block.golden_type, block.tested_type, piece},
+                        &sums.column_gg[column],
+                        &sums.column_dd[column]}));
         column = std::cmp_equal(column + piece, length_) ? 0 : column + piece;
         if (column == 0) EndRow(std::exchange(row, {}), sums);
       }

@@ -12,8 +12,12 @@ class RangeDecoder {
  public:
   RangeDecoder(const TensorView& view, int64_t begin, int64_t end) : view_(view), window_(Part(view, begin, end)) {}
 
+  const std::byte* Stored(int64_t first, size_t count) {
+    return view_.Read(first, static_cast<int64_t>(count), gathered_.data());
+  }
+
   double* Decode(int64_t first, size_t count) {
-    DecodeVector(view_.type, view_.Read(first, static_cast<int64_t>(count), gathered_.data()), count, values_.data());
+    DecodeVector(view_.type, Stored(first, count), count, values_.data());
     return values_.data();
   }
 

@@ -42,21 +42,41 @@ TEST(ErrorSpread, AFactorIsAllDriftAndAMaskCountsForNothing) {
   EXPECT_EQ(spread.stray_nonfinite, 1);
 }
 
-TEST(RowKernel, AgreesWithItsScalarTwinOnEveryTargetAndLength) {
-  const std::vector<double> golden = NormalValues(40, 1);
-  const std::vector<double> tested = NormalValues(40, 2);
+std::vector<std::byte> NormalElements(ElementType type, uint64_t seed) {
+  const std::vector<double> values = NormalValues(40, seed, 10);
+  std::vector<std::byte> elements(values.size() * BytesOf(type));
+  for (size_t i = 0; i < values.size(); ++i) EncodeElement(type, values[i], &elements[i * BytesOf(type)]);
+  return elements;
+}
+
+void ExpectRowsToAgree(ElementType golden_type, ElementType tested_type) {
+  const std::vector<std::byte> golden = NormalElements(golden_type, 1);
+  const std::vector<std::byte> tested = NormalElements(tested_type, 2);
+  for (size_t count = 0; count < 39; ++count) {
+    const PairBlock block{&golden[BytesOf(golden_type)], &tested[BytesOf(tested_type)], golden_type, tested_type,
+                          count};
+    const auto figures = [&](const auto& kernel) {
+      std::vector<double> all(80, 1);
+      const RowSums sums = kernel({block, all.data(), &all[40]});
+      all.insert(all.end(), {sums.g, sums.gg, sums.d, sums.dd, sums.dg});
+      return all;
+    };
+    const std::vector<double> expected = figures([](const RowPiece& row) { return SumRowScalar(row); });
+    const std::vector<double> found = figures([](const RowPiece& row) { return SumRow(row); });
+    for (size_t i = 0; i < found.size(); ++i) ASSERT_NEAR(found[i], expected[i], 1e-10) << count;
+  }
+}
+
+TEST(RowKernel, AgreesWithItsScalarTwinOnEveryTargetTypeAndLength) {
+  using enum ElementType;
+  constexpr std::array kTypes = {kFloat16, kBFloat16, kFloat32, kFloat64, kInt8};
   for (const std::string& target : SimdTargets()) {
     ForceSimdTarget(target);
-    for (size_t count = 0; count < 39; ++count) {
-      const auto figures = [&](const auto& kernel) {
-        std::vector<double> all(80, 1);
-        const RowSums sums = kernel({&golden[1], &tested[1], count, all.data(), &all[40]});
-        all.insert(all.end(), {sums.g, sums.gg, sums.d, sums.dd, sums.dg});
-        return all;
-      };
-      const std::vector<double> expected = figures([](const RowPiece& row) { return SumRowScalar(row); });
-      const std::vector<double> found = figures([](const RowPiece& row) { return SumRow(row); });
-      for (size_t i = 0; i < found.size(); ++i) ASSERT_NEAR(found[i], expected[i], 1e-12) << target << ' ' << count;
+    for (const ElementType golden : kTypes) {
+      for (const ElementType tested : kTypes) {
+        SCOPED_TRACE(fmt::format("{} {} {}", target, NameOf(golden), NameOf(tested)));
+        ExpectRowsToAgree(golden, tested);
+      }
     }
   }
   ForceSimdTarget("");
