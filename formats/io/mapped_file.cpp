@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <bit>
 #include <cerrno>
 #include <chrono>
 #include <cstring>
@@ -14,13 +12,10 @@
 
 #include "formats/core/scratch.h"
 #include "formats/io/bus_guard.h"
+#include "formats/io/page_dropper.h"
 
 namespace dumpdiff {
 namespace {
-
-// Dropping pages interrupts every other core, so windows that are done with are gathered up to this, over all files.
-constexpr size_t kMostBytesLeftMapped = size_t{24} << 20;
-std::atomic<size_t> bytes_left_mapped;
 
 template <typename Work>
 std::chrono::nanoseconds TimeOf(const Work& work) {
@@ -37,20 +32,24 @@ class MappedFile : public InputFile {
         path_(std::move(path)),
         windowed_(std::cmp_greater(status.st_size, policy.resident_limit)),
         may_read_(policy.read_limit > 0),
-        guard_(std::in_place, address, status.st_size) {
+        guard_(std::in_place, address, status.st_size),
+        dropper_({address_, static_cast<size_t>(status.st_size)}) {
     content_ = {address_, static_cast<size_t>(status.st_size)};
   }
   ~MappedFile() override {
     guard_.reset();  // before the addresses can be given to another mapping
     munmap(address_, content_.size());
-    bytes_left_mapped -= done_bytes_;
   }
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
 
   void WillRead([[maybe_unused]] Bytes window) const override {
 #ifdef MADV_POPULATE_READ
-    Advise(window, 1, MADV_POPULATE_READ);  // one call instead of many faults; old kernels refuse it, harmlessly
+    if (!windowed_ || window.empty()) return;
+    const size_t first = window.data() - address_;
+    const size_t in_page = first % getpagesize();
+    // One call instead of many faults. Old kernels refuse it, harmlessly.
+    madvise(address_ + first - in_page, in_page + window.size(), MADV_POPULATE_READ);
 #endif
   }
 
@@ -74,20 +73,7 @@ class MappedFile : public InputFile {
   }
 
   void DoneReading(Bytes window) const override {
-    if (!windowed_ || window.empty()) return;
-    std::vector<Bytes> dropped;
-    {
-      const std::lock_guard lock(mutex_);
-      const auto before = std::ranges::find(done_, window.data(), [](Bytes each) { return each.data() + each.size(); });
-      before == done_.end() ? done_.push_back(window)
-                            : void(*before = {before->data(), before->size() + window.size()});
-      const size_t bytes = std::max(window.size(), kFaultAround);
-      done_bytes_ += bytes;
-      if ((bytes_left_mapped += bytes) < kMostBytesLeftMapped) return;
-      bytes_left_mapped -= std::exchange(done_bytes_, 0);
-      dropped.swap(done_);
-    }
-    for (const Bytes each : dropped) Advise(each, kFaultAround, MADV_DONTNEED);
+    if (windowed_) dropper_.DropSoon(window);
   }
 
   Status CheckIntact() const override {
@@ -104,8 +90,6 @@ class MappedFile : public InputFile {
   }
 
  private:
-  static constexpr size_t kFaultAround = size_t{64} << 10;  // a fault also maps the pages around it
-
   class Trail {
    public:
     explicit Trail(const MappedFile* file) : file_(file) {}
@@ -140,22 +124,13 @@ class MappedFile : public InputFile {
     if (!file) return false;
     const auto mapping = TimeOf([&] {
       const auto* bytes = reinterpret_cast<const volatile uint8_t*>(sample.data());
-      for (size_t at = 0; at < size; at += kFaultAround / 4) static_cast<void>(bytes[at]);
-      Advise(sample, kFaultAround, MADV_DONTNEED);
+      constexpr size_t kLeastMappedByAFault = size_t{16} << 10;
+      for (size_t at = 0; at < size; at += kLeastMappedByAFault) static_cast<void>(bytes[at]);
+      dropper_.DropNow(sample);
     });
     const Scratch copy(size);
     std::memset(copy.Data(), 0, size);
     return TimeOf([&] { ReadAt(*file, sample.data() - address_, copy.Data(), size); }) < mapping;
-  }
-
-  void Advise(Bytes window, size_t granule, int advice) const {
-    if (!windowed_ || window.empty()) return;
-    granule = std::max<size_t>(granule, getpagesize());
-    const auto base = std::bit_cast<uintptr_t>(address_);
-    const auto first = std::bit_cast<uintptr_t>(window.data());
-    const size_t begin = std::max(first / granule * granule, base) - base;
-    const size_t end = std::min((first + window.size() + granule - 1) / granule * granule - base, content_.size());
-    madvise(address_ + begin, end - begin, advice);
   }
 
   std::byte* address_;
@@ -164,11 +139,9 @@ class MappedFile : public InputFile {
   bool windowed_;
   bool may_read_;
   std::optional<BusGuard> guard_;
+  mutable PageDropper dropper_;
   mutable std::once_flag raced_;
   mutable bool reading_is_quicker_ = false;
-  mutable std::mutex mutex_;
-  mutable std::vector<Bytes> done_;
-  mutable size_t done_bytes_ = 0;
 };
 
 }  // namespace

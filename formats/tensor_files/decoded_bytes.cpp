@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+
 #include "formats/core/chunk.h"
+#include "formats/io/page_dropper.h"
 
 namespace dumpdiff {
 namespace {
@@ -23,17 +25,12 @@ class ScratchMapping : public Storage {
 
   Bytes Content() const { return {address_, size_}; }
 
-  void DoneReading(Bytes window) const override {
-    constexpr size_t kFaultAround = size_t{64} << 10;
-    if (window.empty()) return;
-    const size_t first = window.data() - address_;
-    const size_t begin = (std::max(first, kFaultAround) / kFaultAround - 1) * kFaultAround;
-    madvise(address_ + begin, std::min(first + window.size() + kFaultAround, size_) - begin, MADV_DONTNEED);
-  }
+  void DoneReading(Bytes window) const override { dropper_.DropSoon(window); }
 
  private:
   std::byte* address_;
   size_t size_;
+  mutable PageDropper dropper_{Content()};
 };
 
 Descriptor OpenScratchFile(uint64_t size) {

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 
 #include <filesystem>
 #include <mutex>
@@ -7,6 +8,7 @@
 #include "formats/io/child_process.h"
 #include "formats/io/cpu_quota.h"
 #include "formats/io/folder_walk.h"
+#include "formats/io/page_dropper.h"
 #include "formats/io/recently_used.h"
 #include "tests/support/files.h"
 
@@ -59,6 +61,27 @@ TEST(FolderSearch, RefusesLinksThatMakeExponentiallyManyPaths) {
   const Result<bool> searched = SearchFolders(
       dir / "root", "", [](WalkedFolder&) { return true; }, [] {});
   EXPECT_THAT(searched.error().message, ::testing::HasSubstr("links between its folders"));
+}
+
+// An anonymous page that was dropped reads as zeros.
+TEST(PageDropper, DropsWholeBlocksOfTheCacheAndLeavesFewMapped) {
+  constexpr size_t kMib = size_t{1} << 20;
+  constexpr size_t kMibs = 200;
+  auto* marks =
+      static_cast<uint8_t*>(mmap(nullptr, kMibs * kMib, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  for (size_t i = 0; i < kMibs; ++i) marks[i * kMib] = 1;
+  const Bytes mapping = std::as_bytes(std::span(marks, (kMibs - 1) * kMib));
+  PageDropper dropper(mapping);
+  dropper.DropNow(mapping.subspan(3 * kMib + 5, 10));
+  EXPECT_THAT((std::array{marks[kMib], marks[2 * kMib], marks[3 * kMib], marks[4 * kMib]}),
+              ::testing::ElementsAre(1, 0, 0, 1));
+  for (size_t i = 0; i < kMibs - 1; ++i) dropper.DropSoon(mapping.subspan(i * 37 % (kMibs - 1) * kMib + 7, 1));
+  size_t left = 0;
+  for (size_t i = 0; i < kMibs - 1; ++i) left += marks[i * kMib];
+  EXPECT_LE(left, 24);
+  dropper.DropNow(mapping.last(1));
+  EXPECT_EQ(marks[(kMibs - 1) * kMib], 1) << "it lies behind the mapping";
+  munmap(marks, kMibs * kMib);
 }
 
 TEST(CpuQuota, IsTheLeastOfTheGroupAndItsParentsRoundedUp) {
