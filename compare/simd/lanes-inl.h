@@ -33,6 +33,28 @@ HWY_INLINE T LargestLane(Vector<T> lanes) {
   return hn::GetLane(hn::MaxOfLanes(Tag<T>(), lanes));
 }
 
+// On AVX2, Highway 1.0.3's Compress copies a table of 1 KiB to the stack at every call.
+template <typename T>
+HWY_INLINE Vector<T> ChosenFirst(Vector<T> values, hn::Mask<Tag<T>> chosen) {
+#if HWY_TARGET == HWY_AVX2
+  constexpr size_t kLanes = 32 / sizeof(T);
+  alignas(64) static constexpr auto kOrders = [] {
+    std::array<std::array<hwy::MakeSigned<T>, kLanes>, 1 << kLanes> orders{};
+    for (size_t bits = 0; bits < orders.size(); ++bits) {
+      for (size_t lane = 0, place = 0; lane < kLanes; ++lane) {
+        if ((bits >> lane & 1) != 0) orders[bits][place++] = lane;
+      }
+    }
+    return orders;
+  }();
+  std::array<uint8_t, 8> bits;
+  hn::StoreMaskBits(Tag<T>(), chosen, bits.data());
+  return hn::TableLookupLanes(values, hn::SetTableIndices(Tag<T>(), kOrders[bits[0]].data()));
+#else
+  return hn::Compress(values, chosen);
+#endif
+}
+
 HWY_INLINE Vector<double> LoadWide(const double* at) { return hn::Load(Tag<double>(), at); }
 
 HWY_INLINE Vector<double> LoadWide(const float* at) {

@@ -82,7 +82,7 @@ class TopSelector {
   static HWY_INLINE size_t CopyAbove(Vector<T> values, T bound, T* to) {
     const Tag<T> d;
     const auto above = hn::Gt(values, hn::Set(d, bound));
-    hn::StoreU(hn::Compress(values, above), d, to);
+    hn::StoreU(ChosenFirst<T>(values, above), d, to);
     return hn::CountTrue(d, above);
   }
 
