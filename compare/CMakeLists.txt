@@ -1,3 +1,4 @@
+find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(TBB REQUIRED)
@@ -10,7 +11,7 @@ dumpdiff_expose_folder(dumpdiff_compare compare)
 # Of formats/, only the tensor view and the element types.
 dumpdiff_expose_folder(dumpdiff_compare formats/core)
 target_link_libraries(dumpdiff_compare
-  PUBLIC fmt::fmt tl::expected
+  PUBLIC absl::inlined_vector fmt::fmt tl::expected
   INTERFACE dumpdiff_formats
   PRIVATE hwy::hwy TBB::tbb)
 # Highway includes these files again for each target.

@@ -1,3 +1,4 @@
+find_package(absl REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -16,5 +17,5 @@ add_library(dumpdiff_formats STATIC)
 dumpdiff_add_sources(dumpdiff_formats ${folders})
 dumpdiff_expose_folder(dumpdiff_formats formats)
 target_link_libraries(dumpdiff_formats
-  PUBLIC fmt::fmt tl::expected
+  PUBLIC absl::inlined_vector fmt::fmt tl::expected
   PRIVATE FastFloat::fast_float nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb zstd::libzstd_shared)

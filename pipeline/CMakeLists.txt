@@ -12,7 +12,7 @@ add_library(pipeline_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
 target_link_libraries(pipeline_headers PRIVATE pipeline_basics dumpdiff_options)
 target_precompile_headers(pipeline_headers PRIVATE
   <any> <chrono> <functional> <map> <mutex> <set> <span> <unordered_map> <unordered_set>
-  <fmt/format.h> <nlohmann/json.hpp> <tbb/parallel_for.h> <tl/expected.hpp>)
+  <absl/container/inlined_vector.h> <fmt/format.h> <nlohmann/json.hpp> <tbb/parallel_for.h> <tl/expected.hpp>)
 
 # All layers but the command line, for tests and benchmarks.
 add_library(dumpdiff_pipeline INTERFACE)

@@ -13,6 +13,7 @@ dependencies:
   - fast_float
   - flatbuffers
   - fmt
+  - libabseil
   - libhwy
   - libpng
   - mimalloc

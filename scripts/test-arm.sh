@@ -19,7 +19,7 @@ fetch_libraries() {
     -o Dir::State="$state" -o Dir::State::status="$state/status" -o Dir::Cache="$state")
   "${apt[@]}" update
   (cd "$state/packages" && "${apt[@]}" download libhwy-dev libhwy1 libtbb-dev libtbb12 libfmt-dev libfmt9 \
-    libgtest-dev libgmock-dev libexpected-dev libfast-float-dev)
+    libabsl-dev libgtest-dev libgmock-dev libexpected-dev libfast-float-dev)
   for package in "$state"/packages/*.deb; do dpkg-deb --extract "$package" "$state/root"; done
   mv "$state/root" "$build/root"
   rm -r "$state"

@@ -75,8 +75,8 @@ void DrawSample(const WrongMask& mask, Evidence& evidence) {
   const int64_t most = volume <= kLookedAtWhole ? volume : std::clamp<int64_t>(volume / 64, 1024, 65536);
   std::vector<Probe>& sample = evidence.sample;
   // Clumps are sampled in short runs, so that rows have several elements each.
-  Shape clumped;
-  for (const int64_t first : only_wrong ? mask.Spread(most == volume ? most : most / 8) : Shape()) {
+  std::vector<int64_t> clumped;
+  for (const int64_t first : only_wrong ? mask.Spread(most == volume ? most : most / 8) : std::vector<int64_t>()) {
     for (int64_t index = first, run = 0; run < 8 && index >= 0; index = mask.Next(index + 1), ++run) {
       if (clumped.empty() || index > clumped.back()) clumped.push_back(index);
     }
@@ -100,7 +100,7 @@ void DrawSample(const WrongMask& mask, Evidence& evidence) {
 }
 
 std::vector<Probe> ProbesIn(const WrongMask& mask, const Evidence& evidence) {
-  Shape indices = mask.Spread(kMostProbes);
+  std::vector<int64_t> indices = mask.Spread(kMostProbes);
   const auto is_stray = [&](int64_t index) {
     return !Holds(evidence.location.region, CoordinatesOf(index, evidence.golden.shape));
   };

@@ -11,6 +11,30 @@ namespace {
 
 using enum ElementType;
 
+struct TypeAlias {
+  std::string_view name;
+  ElementType type;
+};
+
+constexpr std::array<TypeAlias, 14> kTypeAliases = {{
+    {"fp16", kFloat16},
+    {"half", kFloat16},
+    {"bf16", kBFloat16},
+    {"fp32", kFloat32},
+    {"float", kFloat32},
+    {"fp64", kFloat64},
+    {"double", kFloat64},
+    {"fp8", kFloat8E4M3},
+    {"fp8e4m3", kFloat8E4M3},
+    {"fp8e5m2", kFloat8E5M2},
+    {"fp8e8m0", kFloat8E8M0},
+    {"hf8", kHiFloat8},
+    {"fp4_e2m1", kFloat4E2M1},
+    {"fp4_e1m2", kFloat4E1M2},
+}};
+
+}  // namespace
+
 constexpr std::array<TypeInfo, 22> kTypeTable = {{
     {kBool, "bool", 1, false, 0, 0},
     {kInt4, "int4", 1, false, 0, 0},
@@ -36,33 +60,8 @@ constexpr std::array<TypeInfo, 22> kTypeTable = {{
     {kFloat64, "float64", 8, true, 52, -1022},
 }};
 
-struct TypeAlias {
-  std::string_view name;
-  ElementType type;
-};
-
-constexpr std::array<TypeAlias, 14> kTypeAliases = {{
-    {"fp16", kFloat16},
-    {"half", kFloat16},
-    {"bf16", kBFloat16},
-    {"fp32", kFloat32},
-    {"float", kFloat32},
-    {"fp64", kFloat64},
-    {"double", kFloat64},
-    {"fp8", kFloat8E4M3},
-    {"fp8e4m3", kFloat8E4M3},
-    {"fp8e5m2", kFloat8E5M2},
-    {"fp8e8m0", kFloat8E8M0},
-    {"hf8", kHiFloat8},
-    {"fp4_e2m1", kFloat4E2M1},
-    {"fp4_e1m2", kFloat4E1M2},
-}};
-
-}  // namespace
-
 std::span<const TypeInfo> AllTypes() { return kTypeTable; }
 
-const TypeInfo& InfoOf(ElementType type) { return kTypeTable[static_cast<size_t>(type)]; }
 
 double EpsilonOf(ElementType type) { return IsFloat(type) ? std::ldexp(1.0, -InfoOf(type).fraction_bits) : 0; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -43,8 +44,10 @@ struct TypeInfo {
   int least_exponent;  // of a normal float
 };
 
+extern const std::array<TypeInfo, 22> kTypeTable;
+
 std::span<const TypeInfo> AllTypes();
-const TypeInfo& InfoOf(ElementType type);
+inline const TypeInfo& InfoOf(ElementType type) { return kTypeTable[static_cast<size_t>(type)]; }
 
 inline std::string_view NameOf(ElementType type) { return InfoOf(type).name; }
 inline size_t BytesOf(ElementType type) { return InfoOf(type).bytes; }

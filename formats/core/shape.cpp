@@ -1,7 +1,6 @@
 #include "formats/core/shape.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <utility>
 
@@ -11,16 +10,11 @@ std::optional<int64_t> CheckedElementCount(const Shape& shape) {
   if (shape.size() > kMaxRank) return std::nullopt;
   int64_t without_zeros = 1;
   for (const int64_t extent : shape) {
-    if (extent < 0 || extent > kMaxElements / without_zeros) return std::nullopt;
-    without_zeros *= std::max<int64_t>(extent, 1);
+    if (extent < 0 || __builtin_mul_overflow(without_zeros, std::max<int64_t>(extent, 1), &without_zeros) ||
+        without_zeros > kMaxElements)
+      return std::nullopt;
   }
   return ElementCount(shape);
-}
-
-int64_t ElementCount(const Shape& shape) {
-  int64_t count = 1;
-  for (const int64_t extent : shape) count *= extent;
-  return count;
 }
 
 Shape RowMajorStrides(const Shape& shape) {
@@ -44,14 +38,20 @@ int64_t FlatIndexOf(const Shape& coordinates, const Shape& shape) {
   return flat_index;
 }
 
-std::string ShapeText(const Shape& shape) {
-  std::string text = "[";
+char* WriteShape(const Shape& shape, char* to) {
+  *to++ = '[';
   for (const int64_t extent : shape) {
-    if (text.size() > 1) text += ',';
-    std::array<char, 20> digits;
-    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), extent).ptr);
+    to = std::to_chars(to, to + 20, extent).ptr;
+    *to++ = ',';
   }
-  return text += ']';
+  if (!shape.empty()) --to;
+  *to++ = ']';
+  return to;
+}
+
+std::string ShapeText(const Shape& shape) {
+  absl::InlinedVector<char, 128> text(MostCharactersOf(shape));
+  return {text.data(), WriteShape(shape, text.data())};
 }
 
 bool Overlap(const Box& a, const Box& b) {

@@ -1,6 +1,9 @@
 // Shapes, coordinates and boxes.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,8 +11,9 @@
 
 namespace dumpdiff {
 
-// One number per axis: extents, coordinates or strides.
-using Shape = std::vector<int64_t>;
+// One number per axis: extents, coordinates or strides. A tile's way to its row copies dozens, so the usual ranks need
+// no allocation.
+using Shape = absl::InlinedVector<int64_t, 4>;
 
 inline constexpr size_t kMaxRank = 64;
 inline constexpr int64_t kMaxElements = int64_t{1} << 48;
@@ -17,13 +21,21 @@ inline constexpr int64_t kMaxElements = int64_t{1} << 48;
 // Nothing for a negative extent, or past kMaxRank or kMaxElements. Check every shape that comes from a file.
 std::optional<int64_t> CheckedElementCount(const Shape& shape);
 
-int64_t ElementCount(const Shape& shape);
+inline int64_t ElementCount(const Shape& shape) {
+  int64_t count = 1;
+  for (const int64_t extent : shape) count *= extent;
+  return count;
+}
+
 Shape RowMajorStrides(const Shape& shape);
 Shape CoordinatesOf(int64_t flat_index, const Shape& shape);
 int64_t FlatIndexOf(const Shape& coordinates, const Shape& shape);
 
 // "[16,64]"
 std::string ShapeText(const Shape& shape);
+// The same without a string. Returns the end.
+char* WriteShape(const Shape& shape, char* to);
+inline size_t MostCharactersOf(const Shape& shape) { return 2 + 21 * shape.size(); }
 
 struct Box {
   Shape offset;
@@ -31,7 +43,8 @@ struct Box {
 
   static Box Whole(const Shape& shape) { return {Shape(shape.size(), 0), shape}; }
   bool Empty() const { return ElementCount(extent) == 0; }
-  auto operator<=>(const Box&) const = default;  // NOLINT(modernize-use-nullptr): it means the implied 0
+  // NOLINTNEXTLINE(modernize-use-nullptr): it means the implied 0
+  std::strong_ordering operator<=>(const Box&) const = default;
 };
 
 // These take boxes of equal rank.

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <memory>
 
@@ -23,15 +24,24 @@ struct StreamCloser {
 }  // namespace
 
 Directory Directory::Held(std::string path) {
+  // A process may be allowed only 256, and a sweep has many runs open.
+  constexpr int kMostHeld = 32;
+  static std::atomic<int> held = 0;
   Directory directory(std::move(path));
-  directory.descriptor_ = directory.OpenFile(".", O_RDONLY | O_DIRECTORY);
+  if (held >= kMostHeld) return directory;
+  Descriptor own = directory.OpenFile(".", O_RDONLY | O_DIRECTORY);
+  if (own.Get() < 0) return directory;
+  ++held;
+  directory.descriptor_.reset(new Descriptor(std::move(own)), [](const Descriptor* descriptor) {
+    delete descriptor;
+    --held;
+  });
   return directory;
 }
 
 Descriptor Directory::OpenFile(const std::string& name, int flags) const {
   flags |= O_CLOEXEC;
-  return Descriptor(descriptor_.Get() < 0 ? open(PathOf(name).c_str(), flags)
-                                          : openat(descriptor_.Get(), name.c_str(), flags));
+  return Descriptor(descriptor_ ? openat(descriptor_->Get(), name.c_str(), flags) : open(PathOf(name).c_str(), flags));
 }
 
 std::string Directory::PathOf(std::string_view name) const { return JoinPath(path_, name); }
@@ -68,9 +78,12 @@ Status Directory::List(const std::function<void(std::string_view, bool)>& visit,
 }
 
 std::string JoinPath(std::string_view folder, std::string_view name) {
-  std::string path(folder);
+  std::string path;
+  path.reserve(folder.size() + 1 + name.size());
+  path += folder;
   if (!path.empty() && !path.ends_with('/')) path += '/';
-  return path += name;
+  path += name;
+  return path;
 }
 
 std::string BaseName(std::string_view path) {

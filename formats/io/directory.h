@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,7 +17,7 @@ class Directory {
  public:
   // Holds no descriptor. With an empty path, any path is a name in it.
   explicit Directory(std::string path = "") : path_(std::move(path)) {}
-  // Holds a descriptor if the folder can be opened, which spares the kernel a walk down the path for each file.
+  // Holds a descriptor, which spares the kernel a walk down the path for each file, unless many others do.
   static Directory Held(std::string path);
 
   // As openat.
@@ -31,7 +32,7 @@ class Directory {
               std::vector<std::string>* broken_links = nullptr) const;
 
  private:
-  Descriptor descriptor_;
+  std::shared_ptr<const Descriptor> descriptor_;
   std::string path_;
 };
 

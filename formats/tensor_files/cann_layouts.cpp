@@ -70,7 +70,7 @@ Result<Tensor> UndoChannelBlocks(Tensor stored, const CannOperand& operand) {
     rest.erase(rest.begin() + static_cast<ptrdiff_t>(axis));
     Shape wanted = others;
     for (Shape* list : {&rest, &wanted}) {
-      if (logical.size() < 4) std::erase(*list, 1);
+      if (logical.size() < 4) list->erase(std::remove(list->begin(), list->end(), 1), list->end());
     }
     return rest == wanted;
   };

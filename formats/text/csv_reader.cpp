@@ -1,7 +1,7 @@
 #include "formats/text/csv_reader.h"
 
+#include "formats/text/character_search.h"
 #include "formats/text/csv_writer.h"
-
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
@@ -15,12 +15,12 @@ Status CheckCsvEncoding(std::string_view text) {
 }
 
 bool IsBlankCsvLine(std::string_view line) { return line.find_first_not_of(",;|\t\r\" ") == std::string_view::npos; }
+
 namespace {
 
 // The quote that closes a cell whose text starts at `at`, or `end`.
 const char* ClosingQuote(const char* at, const char* end, char delimiter) {
-  for (; at != end; ++at) {
-    if (*at != '"') continue;
+  for (; (at = FindCharacter(at, end, '"')) != end; ++at) {
     if (at + 1 == end || at[1] == delimiter) break;
     if (at[1] == '"') ++at;
   }
@@ -40,7 +40,7 @@ bool SplitCsvLine(std::string_view line, char delimiter, std::vector<std::string
       if (at == end) return false;
       cells.emplace_back(begin, at++);
     } else {
-      while (at != end && *at != delimiter) ++at;  // cells are too short for memchr to pay
+      if (at != end && *at != delimiter) at = FindCharacter(at, end, delimiter);
       cells.emplace_back(begin, at);
     }
     if (at == end) return true;

@@ -1,102 +1,112 @@
 #include "formats/text/csv_writer.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 
+#include "formats/text/character_search.h"
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
 namespace {
 
-using DigitBuffer = std::array<char, 32>;
+constexpr size_t kMostDigits = 32;
 
+// These return the end of what they wrote.
 template <typename Number>
-std::string_view Digits(Number value, DigitBuffer& buffer) {
-  return {buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), value).ptr};
+char* WriteDigits(Number value, char* to) {
+  return std::to_chars(to, to + kMostDigits, value).ptr;
 }
 
-std::string_view ExactDigits(Wide value, DigitBuffer& buffer) {
+char* WriteText(std::string_view text, char* to) { return std::ranges::copy(text, to).out; }
+
+char* WriteExactly(Wide value, char* to) {
   const auto nearest = static_cast<double>(value);
-  if (std::isnan(nearest)) return "nan";
-  if (nearest == 0) return "0";
-  const double magnitude = std::abs(nearest);
-  if (magnitude < 0x1p53) {
+  if (std::isnan(nearest)) return WriteText("nan", to);
+  if (std::abs(nearest) < 0x1p53) {
     const auto whole = static_cast<int64_t>(nearest);
-    return static_cast<double>(whole) == nearest ? Digits(whole, buffer) : Digits(nearest, buffer);
+    return static_cast<double>(whole) == nearest ? WriteDigits(whole, to) : WriteDigits(nearest, to);
   }
-  if (value > 0 && value < 0x1p64L) return Digits(static_cast<uint64_t>(value), buffer);
-  if (value < 0 && value >= -0x1p63L) return Digits(static_cast<int64_t>(value), buffer);
-  return Digits(nearest, buffer);
+  if (value > 0 && value < 0x1p64L) return WriteDigits(static_cast<uint64_t>(value), to);
+  if (value < 0 && value >= -0x1p63L) return WriteDigits(static_cast<int64_t>(value), to);
+  return WriteDigits(nearest, to);
+}
+
+char* EndAsFloat(char* begin, char* end) {
+  return std::all_of(begin, end, [](char c) { return c != '.' && c <= '9'; }) ? WriteText(".0", end) : end;
 }
 
 }  // namespace
 
 bool LooksLikeFormula(std::string_view text) {
-  const size_t first = text.find_first_not_of("' ");
-  return first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+  const auto* first = std::ranges::find_if(text, [](char c) { return c != '\'' && c != ' '; });
+  return first != text.end() && (*first == '=' || *first == '+' || *first == '-' || *first == '@');
 }
 
 std::string NumberText(Wide value) {
-  DigitBuffer buffer;
-  return std::string(ExactDigits(value, buffer));
+  std::array<char, kMostDigits> digits;
+  return {digits.data(), WriteExactly(value, digits.data())};
 }
 
-void CsvWriter::Append(std::string_view cell) {
-  text_ += cell;
-  text_ += ',';
+void CsvWriter::Grow(size_t characters) { text_.resize(2 * size_ + characters + 1); }
+
+std::string CsvWriter::Take() {
+  text_.resize(std::exchange(size_, 0));
+  written_ = {};
+  return std::exchange(text_, {});
 }
 
-template <typename Number>
-void CsvWriter::AppendNumber(Number value) {
-  DigitBuffer buffer;
-  Append(Digits(value, buffer));
+void CsvWriter::Guarded(std::string_view text) {
+  if (LooksLikeFormula(text)) return Quoted("'" + Printable(text));
+  IsPlainText(text) ? Quoted(text) : Quoted(Printable(text));
 }
 
-void CsvWriter::Text(std::string_view text) {
-  uint8_t unusual = 0;
-  for (const char c : text) unusual |= static_cast<uint8_t>(static_cast<uint8_t>(c - 0x20) >= 0x5F);
-  if (LooksLikeFormula(text)) return Verbatim("'" + Printable(text));
-  if (unusual != 0) return Verbatim(Printable(text));
-  Verbatim(text);
+void CsvWriter::Quoted(std::string_view text) {
+  char* to = Room(2 * text.size() + 2);
+  if (!AnyCharacter(text, [](auto c) { return (c == ',') | (c == '"') | (c == '\n') | (c == '\r'); }))
+    return EndCell(WriteText(text, to));
+  *to++ = '"';
+  for (size_t quote = 0; (quote = text.find('"')) != std::string_view::npos; text.remove_prefix(quote + 1))
+    to = WriteText("\"", WriteText(text.substr(0, quote + 1), to));
+  EndCell(WriteText("\"", WriteText(text, to)));
 }
 
-void CsvWriter::Verbatim(std::string_view text) {
-  uint8_t special = 0;
-  for (const char c : text) special |= static_cast<uint8_t>(c == ',' || c == '"' || c == '\n' || c == '\r');
-  if (special == 0) return Append(text);
-  text_ += '"';
-  for (size_t quote = 0; (quote = text.find('"')) != std::string_view::npos; text.remove_prefix(quote + 1)) {
-    text_.append(text, 0, quote + 1) += '"';
-  }
-  text_.append(text) += "\",";
+void CsvWriter::List(const Shape& numbers) {
+  const std::string_view quote = "\"";
+  char* to = Room(MostCharactersOf(numbers) + 2);
+  EndCell(numbers.size() > 1 ? WriteText(quote, WriteShape(numbers, WriteText(quote, to))) : WriteShape(numbers, to));
 }
 
-void CsvWriter::Integer(int64_t value) { AppendNumber(value); }
-void CsvWriter::Unsigned(uint64_t value) { AppendNumber(value); }
+void CsvWriter::Integer(int64_t value) { EndCell(WriteDigits(value, Room(kMostDigits))); }
 
-void CsvWriter::Exact(Wide value) {
-  DigitBuffer buffer;
-  Append(ExactDigits(value, buffer));
+void CsvWriter::Unsigned(uint64_t value, std::string_view prefix) {
+  EndCell(WriteDigits(value, WriteText(prefix, Room(prefix.size() + kMostDigits))));
 }
 
-void CsvWriter::AppendFloat(std::string_view digits) {
-  text_ += digits;
-  text_ += std::ranges::all_of(digits, [](char c) { return c != '.' && c <= '9'; }) ? ".0," : ",";
+void CsvWriter::Exact(Wide value) { EndCell(WriteExactly(value, Room(kMostDigits))); }
+
+void CsvWriter::AppendFloat(double value, bool is_rounded) {
+  char* to = Room(kMostDigits);
+  if (value == 0) return EndCell(WriteText("0.0", to));
+  Written& known = written_[(std::bit_cast<uint64_t>(value) * 0x9E3779B97F4A7C15 >> 40) % written_.size()];
+  if (known.value == value && known.is_rounded == is_rounded)
+    return EndCell(WriteText({text_.data() + known.place, known.length}, to));
+  char* end = EndAsFloat(to, is_rounded ? WriteDigits(static_cast<float>(value), to) : WriteExactly(value, to));
+  known = {value, is_rounded, static_cast<uint8_t>(end - to), size_};
+  EndCell(end);
 }
 
 void CsvWriter::Float(Wide value) {
-  DigitBuffer buffer;
-  AppendFloat(ExactDigits(value, buffer));
+  if (const auto nearest = static_cast<double>(value); std::abs(nearest) < 0x1p53) return AppendFloat(nearest, false);
+  char* to = Room(kMostDigits);
+  EndCell(EndAsFloat(to, WriteExactly(value, to)));
 }
 
 void CsvWriter::Rounded(std::optional<double> value) {
   if (!value) return Empty();
   const double magnitude = std::abs(*value);
-  DigitBuffer buffer;
-  AppendFloat(magnitude > 1e-37 && magnitude < 1e5 ? Digits(static_cast<float>(*value), buffer)
-                                                   : ExactDigits(*value, buffer));
+  AppendFloat(*value, magnitude > 1e-37 && magnitude < 1e5);
 }
 
 }  // namespace dumpdiff

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "formats/text/character_search.h"
+
 namespace dumpdiff {
 namespace {
 
@@ -37,24 +39,11 @@ char LowerCase(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A'
 
 }  // namespace
 
-std::string_view Trim(std::string_view text) {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 std::string_view WithoutBom(std::string_view text) { return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text; }
 
 bool EqualIgnoringCase(std::string_view a, std::string_view b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](char x, char y) { return LowerCase(x) == LowerCase(y); });
-}
-
-std::string_view TakeUntil(char separator, std::string_view& text) {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), taken.size() + 1));
-  return taken;
 }
 
 std::optional<int64_t> ParseInteger(std::string_view text) { return ParseWhole<int64_t>(text); }
@@ -73,7 +62,6 @@ std::optional<Shape> ParseList(std::string_view text) {
   if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
   text = Trim(text.substr(1, text.size() - 2));
   Shape list;
-  list.reserve(std::min<size_t>(std::count(text.begin(), text.end(), ',') + 1, kMaxRank));
   while (!text.empty()) {
     const std::optional<int64_t> item = ParseInteger(Trim(TakeUntil(',', text)));
     if (!item || list.size() == kMaxRank) return std::nullopt;
@@ -82,10 +70,13 @@ std::optional<Shape> ParseList(std::string_view text) {
   return list;
 }
 
+bool IsPlainText(std::string_view text) {
+  return !AnyCharacter(text, [](auto c) { return (c < ' ') | (c > '~'); });
+}
+
 std::string Printable(std::string_view text) {
-  const size_t plain = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }) - text.begin();
-  std::string printable(text.substr(0, plain));
-  text.remove_prefix(plain);
+  if (IsPlainText(text)) return std::string(text);
+  std::string printable;
   while (!text.empty()) {
     const size_t length = PrintableLength(text);
     if (length == 0) printable += fmt::format("\\x{:02X}", static_cast<unsigned char>(text[0]));

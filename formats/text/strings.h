@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,12 +11,22 @@
 
 namespace dumpdiff {
 
-std::string_view Trim(std::string_view text);
+inline std::string_view Trim(std::string_view text) {
+  const auto is_space = [](char c) { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n'); };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 std::string_view WithoutBom(std::string_view text);
 bool EqualIgnoringCase(std::string_view a, std::string_view b);
 
 // Removes the text up to the first separator, and the separator, from `text`, and returns it.
-std::string_view TakeUntil(char separator, std::string_view& text);
+inline std::string_view TakeUntil(char separator, std::string_view& text) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), taken.size() + 1));
+  return taken;
+}
 
 // The whole text must be the number.
 std::optional<int64_t> ParseInteger(std::string_view text);
@@ -27,6 +38,8 @@ std::optional<Shape> ParseList(std::string_view text);
 
 // Valid UTF-8 on one line: control characters and stray bytes become \xNN.
 std::string Printable(std::string_view text);
+// Whether it is all printable ASCII, which Printable leaves as it is.
+bool IsPlainText(std::string_view text);
 
 // "14,080"
 std::string Grouped(int64_t number);

@@ -79,8 +79,9 @@ ChangeTracker::ChangeTracker(const Baseline* baseline, SightedRun run, int64_t n
   }
 }
 
-std::string ChangeTracker::KeyInRun(const Row& row) const {
-  return Printable(std::string_view(row.key).substr(run_.identity.size() + 1));
+std::string_view ChangeTracker::KeyInRun(const Row& row) {
+  const std::string_view key = std::string_view(row.key).substr(run_.identity.size() + 1);
+  return IsPlainText(key) ? key : printable_key_ = Printable(key);
 }
 
 void ChangeTracker::Witness(const Row& row) {

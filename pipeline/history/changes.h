@@ -37,7 +37,8 @@ class ChangeTracker {
     std::vector<float> ratios;
   };
 
-  std::string KeyInRun(const Row& row) const;
+  // It lasts until the next call.
+  std::string_view KeyInRun(const Row& row);
   RowChange OfFailure(const Row& row, size_t number);
   RowChange OfPass(const Row& row, size_t number) const;
   void NoteTime(const Row& row, size_t number);
@@ -49,6 +50,7 @@ class ChangeTracker {
   std::optional<NightRows> earlier_try_;
   bool has_other_values_ = false;
   bool has_past_ = false;
+  std::string printable_key_;
   NightRows tonight_;
   std::vector<bool> seen_;
   Changes changes_;

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstring>
+#include <ranges>
 
 #include "pipeline/model/keys.h"
 
@@ -100,10 +101,10 @@ class Packer {
     PutNumber(text.size());
     bytes_ += text;
   }
-  template <typename T>
-  void Put(const std::vector<T>& values) {
+  template <std::ranges::range T>
+  void Put(const T& values) {
     PutNumber(values.size());
-    for (const T& value : values) Put(value);
+    for (const auto& value : values) Put(value);
   }
   template <typename T>
   void Put(const std::optional<T>& value) {
@@ -156,10 +157,10 @@ class Unpacker {
     const size_t size = Number();
     text.assign(std::exchange(next_, next_ + size), size);
   }
-  template <typename T>
-  void Get(std::vector<T>& values) {
+  template <std::ranges::range T>
+  void Get(T& values) {
     values.resize(Number());
-    for (T& value : values) Get(value);
+    for (auto& value : values) Get(value);
   }
   template <typename T>
   void Get(std::optional<T>& value) {

@@ -9,14 +9,13 @@ thread_local StageClock::Scope* innermost_scope = nullptr;
 
 }  // namespace
 
-StageClock::Scope::Scope(StageClock& clock, Stage stage)
-    : clock_(clock), stage_(stage), outer_(std::exchange(innermost_scope, this)) {
-  if (clock_.enabled_) start_ = std::chrono::steady_clock::now();
+void StageClock::Scope::Begin() {
+  outer_ = std::exchange(innermost_scope, this);
+  start_ = std::chrono::steady_clock::now();
 }
 
-StageClock::Scope::~Scope() {
+void StageClock::Scope::End() {
   innermost_scope = outer_;
-  if (!clock_.enabled_) return;
   const std::chrono::nanoseconds spent = std::chrono::steady_clock::now() - start_;
   clock_.nanoseconds_[static_cast<size_t>(stage_)] += (spent - inner_).count();
   if (outer_ != nullptr) outer_->inner_ += spent;

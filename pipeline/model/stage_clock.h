@@ -56,15 +56,22 @@ class StageClock {
   // Charges its lifetime to a stage, less the time of the scopes inside it on the same thread.
   class Scope {
    public:
-    Scope(StageClock& clock, Stage stage);
-    ~Scope();
+    Scope(StageClock& clock, Stage stage) : clock_(clock), stage_(stage) {
+      if (clock_.enabled_) Begin();
+    }
+    ~Scope() {
+      if (clock_.enabled_) End();
+    }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
 
    private:
+    void Begin();
+    void End();
+
     StageClock& clock_;
     Stage stage_;
-    Scope* outer_;
+    Scope* outer_ = nullptr;
     std::chrono::steady_clock::time_point start_;
     std::chrono::nanoseconds inner_{0};
   };

@@ -1,7 +1,5 @@
 #include "pipeline/output/columns.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <functional>
 
@@ -48,7 +46,7 @@ constexpr auto kResultColumns = std::to_array<ResultColumn>({
     {"verdict", kText, [](auto& csv, auto& row) { csv.Verbatim(NameOf(row.verdict)); }},
     {"reason", kText, [](auto& csv, auto& row) { csv.Text(row.reason); }},
     {"dtype", kText, [](auto& csv, auto& row) { csv.Verbatim(row.dtype); }},
-    {"shape", kText, [](auto& csv, auto& row) { csv.Verbatim(row.shape ? ShapeText(*row.shape) : ""); }},
+    {"shape", kText, [](auto& csv, auto& row) { row.shape ? csv.List(*row.shape) : csv.Empty(); }},
     {"informational", kFlag, [](auto& csv, auto& row) { csv.Flag(row.informational); }},
     {"rule", kText, [](auto& csv, auto& row) { csv.Verbatim(row.rule); }},
     {"rule_entry", kText, [](auto& csv, auto& row) { csv.Text(row.rule_entry); }},
@@ -86,7 +84,7 @@ constexpr auto kResultColumns = std::to_array<ResultColumn>({
     {"core", kInteger, Count<TaskOf, &TaskLabels::core>},
     {"func_hash", kText, [](auto& csv, auto& row) { row.task ? csv.Unsigned(row.task->func_hash) : csv.Empty(); }},
     {"operand", kText, [](auto& csv, auto& row) { row.task ? csv.Verbatim(row.task->operand) : csv.Empty(); }},
-    {"offset", kText, [](auto& csv, auto& row) { csv.Verbatim(row.task ? ShapeText(row.task->offset) : ""); }},
+    {"offset", kText, [](auto& csv, auto& row) { row.task ? csv.List(row.task->offset) : csv.Empty(); }},
     {"loops", kText, [](auto& csv, auto& row) { row.task ? csv.Text(row.task->loops) : csv.Empty(); }},
     {"exec_start", kInteger, Count<ExecutionOf, &Ticks::start>},
     {"exec_end", kInteger, Count<ExecutionOf, &Ticks::end>},
@@ -101,9 +99,9 @@ constexpr auto kResultColumns = std::to_array<ResultColumn>({
     {"failing_share", kFloat,
      [](auto& csv, auto& row) { row.failing_share > 0 ? csv.Rounded(row.failing_share) : csv.Empty(); }},
     {"owner", kText, [](auto& csv, auto& row) { csv.Text(row.owner); }},
-    {"where", kText, [](auto& csv, auto& row) { csv.Verbatim(row.WhereText()); }},
+    {"where", kText, [](auto& csv, auto& row) { row.diagnosis.where.empty() ? csv.Empty() : csv.Verbatim(row.WhereText()); }},
     {"kernel", kText,
-     [](auto& csv, auto& row) { csv.Verbatim(row.task ? fmt::format("k{}", row.task->func_hash) : ""); }},
+     [](auto& csv, auto& row) { row.task ? csv.Unsigned(row.task->func_hash, "k") : csv.Empty(); }},
 });
 
 }  // namespace
@@ -135,7 +133,7 @@ std::string MismatchLines(std::string_view run, const Row& row) {
     Optional(csv, row.device);
     csv.Text(row.name);
     csv.Integer(offender.flat_index);
-    csv.Verbatim(ShapeText(CoordinatesOf(offender.flat_index, *row.shape)));
+    csv.List(CoordinatesOf(offender.flat_index, *row.shape));
     for (const Wide value : {offender.golden, offender.tested, offender.error, Wide{offender.tolerance}})
       csv.Exact(value);
     csv.EndRow();

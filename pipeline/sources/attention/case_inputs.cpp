@@ -60,7 +60,7 @@ Result<Pages> PlanPages(const CaseParameters& parameters, const AttentionProblem
     }
     columns = std::max(columns, std::ssize(row));
   }
-  if (const Shape& stated = parameters.block_table_shape; !stated.empty()) {
+  if (const std::vector<int64_t>& stated = parameters.block_table_shape; !stated.empty()) {
     if (stated.size() != 2 || stated[0] != std::ssize(pages.table) || stated[1] < columns) {
       return Fail("block_table_shape must be [{}, {} or more]", batches, columns);
     }

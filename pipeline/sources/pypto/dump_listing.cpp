@@ -1,14 +1,19 @@
 #include "pipeline/sources/pypto/dump_listing.h"
 
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_reduce.h>
 #include <tbb/parallel_sort.h>
 
 #include <algorithm>
-#include <atomic>
 #include <set>
 #include <tuple>
 
 namespace dumpdiff {
+namespace {
+
+constexpr size_t kNamesInATask = 1024;
+
+}  // namespace
 
 Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, StageClock& clock) {
   const StageClock::Scope reading(clock, Stage::kList);
@@ -35,19 +40,13 @@ Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, St
 
 void DumpListing::GroupByCallop(StageClock& clock) {
   const StageClock::Scope sorting(clock, Stage::kSortNames);
-  constexpr size_t kNamesInATask = 1024;
-  std::atomic<uint64_t> execution_mark = 0;
   tbb::parallel_for(tbb::blocked_range(dumps_.begin(), dumps_.end(), kNamesInATask), [&](const auto& dumps) {
-    uint64_t marks = 0;
     for (ListedDump& dump : dumps) {
-      marks += ExecutionMarkOf(dump.name);
       const std::optional<DumpName> parsed = ParseDumpName(dump.name);
       dump.parsed = parsed.value_or(DumpName{});
       dump.on_pattern = parsed.has_value();
     }
-    execution_mark += marks;
   });
-  execution_mark_ = execution_mark;
   const auto group = [&](const ListedDump& dump) {
     return std::tie(devices_[dump.folder], dump.on_pattern, dump.parsed.callop);
   };
@@ -98,7 +97,13 @@ std::vector<size_t> DumpListing::OthersOfTask(size_t item) const {
 
 Sighting DumpListing::Sighted() const {
   Sighting sighting{.devices = std::ssize(std::set(devices_.begin(), devices_.end()))};
-  sighting.execution = execution_mark_;
+  sighting.execution = tbb::parallel_reduce(
+      tbb::blocked_range(dumps_.begin(), dumps_.end(), kNamesInATask), uint64_t{0},
+      [](const auto& dumps, uint64_t marks) {
+        for (const ListedDump& dump : dumps) marks += ExecutionMarkOf(dump.name);
+        return marks;
+      },
+      std::plus());
   return sighting;
 }
 

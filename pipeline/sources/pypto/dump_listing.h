@@ -13,8 +13,7 @@
 
 namespace dumpdiff {
 
-// A folder with fewer files than this is not worth a descriptor, of which a sweep may have few.
-inline constexpr size_t kFilesWorthADescriptor = 2048;
+inline constexpr size_t kFilesWorthADescriptor = 16;
 
 struct ListedDump {
   std::string name;
@@ -56,7 +55,6 @@ class DumpListing {
   std::vector<std::optional<int64_t>> devices_;
   std::vector<ListedDump> dumps_;
   std::vector<size_t> group_starts_;
-  uint64_t execution_mark_ = 0;
 };
 
 }  // namespace dumpdiff

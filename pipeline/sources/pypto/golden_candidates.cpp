@@ -1,7 +1,7 @@
 #include "pipeline/sources/pypto/golden_candidates.h"
 
-#include <tbb/parallel_sort.h>
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 namespace dumpdiff {
@@ -21,6 +21,12 @@ uint64_t PlaceHash(GoldenTie tie, uint32_t callop, int32_t raw_magic, bool is_ou
 }
 
 bool HasOffset(const Golden& golden) { return golden.form == GoldenForm::kTile || golden.IsInWholeFile(); }
+
+uint64_t PlaceOf(const Golden& golden) {
+  const bool lies_anywhere = golden.tie == GoldenTie::kLoose && !HasOffset(golden);
+  return PlaceHash(golden.tie, golden.callop, golden.raw_magic, golden.is_output,
+                   lies_anywhere ? std::span<const int64_t>() : golden.offset);
+}
 
 bool HasPlaceOf(const DumpHeader& header, GoldenTie tie, bool is_output, const Golden& golden) {
   return golden.tie == tie && golden.is_output == is_output &&
@@ -67,23 +73,27 @@ bool AreOfOneOperation(const Goldens& goldens) {
 
 }  // namespace
 
-std::vector<GoldenCandidates::Entry> GoldenCandidates::EntriesOf(const GoldenCatalog& catalog) {
-  std::vector<Entry> entries;
-  entries.reserve(catalog.Operands().size());
-  for (const Golden& golden : catalog.Operands()) {
-    const bool lies_anywhere = golden.tie == GoldenTie::kLoose && !HasOffset(golden);
-    entries.push_back({PlaceHash(golden.tie, golden.callop, golden.raw_magic, golden.is_output,
-                                 lies_anywhere ? std::span<const int64_t>() : golden.offset),
-                       &golden});
+// The hashes are evenly spread, so buckets by their leading bits sort them nearly, and find one without a search.
+std::vector<GoldenCandidates::Entry> GoldenCandidates::SortIntoBuckets() {
+  const std::vector<Golden>& goldens = catalog_.Operands();
+  std::vector<uint64_t> places(goldens.size());
+  std::ranges::transform(goldens, places.begin(), PlaceOf);
+  for (const uint64_t place : places) ++bucket_starts_[BucketOf(place)];
+  std::partial_sum(bucket_starts_.begin(), bucket_starts_.end(), bucket_starts_.begin());
+  std::vector<Entry> entries(goldens.size());
+  for (size_t i = goldens.size(); i-- > 0;) entries[--bucket_starts_[BucketOf(places[i])]] = {places[i], &goldens[i]};
+  for (size_t bucket = 0; bucket + 1 < bucket_starts_.size(); ++bucket) {
+    const std::span some(entries.data() + bucket_starts_[bucket], entries.data() + bucket_starts_[bucket + 1]);
+    if (!std::ranges::is_sorted(some)) std::ranges::sort(some);
   }
-  tbb::parallel_sort(entries);
   return entries;
 }
 
 GoldenCandidates::GoldenCandidates(const GoldenCatalog& catalog, const OptionalInput<Program>& program)
     : catalog_(catalog),
       program_(program),
-      entries_(EntriesOf(catalog)),
+      bucket_starts_(catalog.Operands().size() + 2),
+      entries_(SortIntoBuckets()),
       entry_loops_(LookupOf(entries_, [&](const Entry& entry) { return &catalog.LoopSets()[entry.golden->loops]; })),
       unfinished_loops_(LookupOf(catalog.UnfinishedParts(), [](const InterpretedPart& part) { return &part.loops; })),
       overwritten_later_(catalog.Operands().size(), true) {
@@ -105,8 +115,10 @@ GoldenCandidates::GoldenCandidates(const GoldenCatalog& catalog, const OptionalI
 GoldenCandidates::Places GoldenCandidates::PlacesOf(GoldenTie tie, const DumpHeader& header, bool is_output) const {
   const auto at = [&](std::span<const int64_t> offset) -> LoopLookup::Range {
     const uint64_t place = PlaceHash(tie, header.callop, header.raw_magic, is_output, offset);
-    const auto [begin, end] = std::equal_range(entries_.begin(), entries_.end(), Entry{place},
-                                               [](const Entry& a, const Entry& b) { return a.place < b.place; });
+    const size_t bucket = BucketOf(place);
+    const auto [begin, end] = std::ranges::equal_range(entries_.begin() + bucket_starts_[bucket],
+                                                       entries_.begin() + bucket_starts_[bucket + 1], place, {},
+                                                       &Entry::place);
     return {static_cast<uint32_t>(begin - entries_.begin()), static_cast<uint32_t>(end - entries_.begin())};
   };
   return {at(header.offset), tie == GoldenTie::kLoose && !header.offset.empty() ? at({}) : LoopLookup::Range()};

@@ -9,12 +9,12 @@
 //   3. Where the interpreter gave up, among the copies of an earlier pass that program.json puts into this call.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <vector>
 
-#include <array>
 #include "formats/pypto/dump_header.h"
 #include "pipeline/sources/pypto/call_site.h"
 #include "pipeline/sources/pypto/golden_catalog.h"
@@ -60,7 +60,8 @@ class GoldenCandidates {
   using Fits = std::function<bool(const Golden&)>;
   using CallAndPath = std::pair<uint32_t, int32_t>;
 
-  static std::vector<Entry> EntriesOf(const GoldenCatalog& catalog);
+  std::vector<Entry> SortIntoBuckets();
+  size_t BucketOf(uint64_t place) const { return (place >> 32) * (bucket_starts_.size() - 1) >> 32; }
   Places PlacesOf(GoldenTie tie, const DumpHeader& header, bool is_output) const;
   Candidates Gather(GoldenTie tie, const DumpHeader& header, bool is_output, const Fits& fits = {}) const;
   Candidates ByProgram(const DumpHeader& header, Operand operand, const CallSite& site,
@@ -72,7 +73,8 @@ class GoldenCandidates {
 
   const GoldenCatalog& catalog_;
   const OptionalInput<Program>& program_;
-  std::vector<Entry> entries_;  // sorted
+  std::vector<uint32_t> bucket_starts_;  // in `entries_`, and their end
+  std::vector<Entry> entries_;           // sorted
   LoopLookup entry_loops_;
   LoopLookup unfinished_loops_;
   std::vector<bool> overwritten_later_;

@@ -1,11 +1,27 @@
+#include <fmt/compile.h>
+
 #include "pipeline/sources/pypto/tile_loader.h"
 
 namespace dumpdiff {
+namespace {
+
+std::string KeyOf(std::optional<int64_t> device, const DumpHeader& header, std::string_view operand,
+                  std::string_view loops) {
+  constexpr size_t kRoomForTheRun = 16;
+  fmt::memory_buffer text;
+  fmt::format_to(fmt::appender(text), FMT_COMPILE("{}|{}|{}|{}|{}|"), DeviceText(device), header.callop,
+                 header.raw_magic, operand, ShapeText(header.offset));
+  std::string key;
+  key.reserve(text.size() + loops.size() + kRoomForTheRun);
+  key.append(text.data(), text.size());
+  header.loops.size() > 1 ? key += LoopsText(SortedByName(header.loops)) : key += loops;
+  return key;
+}
+
+}  // namespace
 
 std::string TileKey(std::optional<int64_t> device, const DumpHeader& header, Operand operand) {
-  return fmt::format("{}|{}|{}|{}|{}|{}", DeviceText(device), header.callop, header.raw_magic, OperandText(operand),
-                     ShapeText(header.offset),
-                     header.loops.size() > 1 ? LoopsText(SortedByName(header.loops)) : LoopsText(header.loops));
+  return KeyOf(device, header, OperandText(operand), LoopsText(header.loops));
 }
 
 Pair PairOfTile(const RunInputs& inputs, size_t item, const LoadedTile& tile) {
@@ -20,7 +36,7 @@ Pair PairOfTile(const RunInputs& inputs, size_t item, const LoadedTile& tile) {
   labels.task = {header.callop,    header.TaskWithoutFlags(),          listed.parsed.seq, header.core,
                  header.func_hash, OperandText(listed.parsed.operand), header.offset,     LoopsText(header.loops)};
   labels.kernel = {header.func_hash};
-  labels.key = TileKey(labels.device, header, listed.parsed.operand);
+  labels.key = KeyOf(labels.device, header, labels.task->operand, labels.task->loops);
   pair.dtype = header.type->Label();
   pair.shape = tile.box.extent;
   pair.subject.kernel = header.func_hash;

@@ -26,7 +26,8 @@ struct RawLayout {
   const PyptoType* type = nullptr;
   Shape shape;  // in values
 
-  auto operator<=>(const RawLayout&) const = default;  // NOLINT(modernize-use-nullptr): it means the implied 0
+  // NOLINTNEXTLINE(modernize-use-nullptr): it means the implied 0
+  std::strong_ordering operator<=>(const RawLayout&) const = default;
 };
 
 // Keeps each distinct layout once. It may be used from many threads.

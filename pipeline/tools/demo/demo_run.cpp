@@ -309,8 +309,8 @@ Result<PlantedFault> ParsePlantedFault(std::string_view text) {
   if (std::find(kinds.begin(), kinds.end(), fault.kind) == kinds.end() || fault.stage.empty() || !steps || !tiles) {
     return Fail("'{}' is not KIND:STAGE[:STEPS[:TILES]] with a kind out of {}", text, fmt::join(kinds, ", "));
   }
-  fault.steps = *steps;
-  fault.tiles = *tiles;
+  fault.steps.assign(steps->begin(), steps->end());
+  fault.tiles.assign(tiles->begin(), tiles->end());
   return fault;
 }
 
