@@ -31,17 +31,17 @@ class LaneKernel {
   bool TryAdd(const PairBlock& block) {
     if (!limits_.Usable()) return false;
     const ElementType type = block.golden_type;
-    const bool is_same =
-        type == block.tested_type &&
-        (block.golden == block.tested || std::memcmp(block.golden, block.tested, block.count * BytesOf(type)) == 0);
+    const bool types_agree = type == block.tested_type;
     if constexpr (sizeof(T) == 4) {
-      if (type == block.tested_type && type == ElementType::kFloat16) return TryLoaded<Float16Loader>(block, is_same);
-      if (type == block.tested_type && type == ElementType::kBFloat16) return TryLoaded<BFloat16Loader>(block, is_same);
+      if (types_agree && type == ElementType::kFloat16) return TryLoaded<Float16Loader>(block);
+      if (types_agree && type == ElementType::kBFloat16) return TryLoaded<BFloat16Loader>(block);
     }
+    const bool is_decoded_once =
+        types_agree && type != kNative && std::memcmp(block.golden, block.tested, block.count * BytesOf(type)) == 0;
     PairBlock decoded = block;
     decoded.golden = Decoded(type, block.golden, block.count, golden_);
-    decoded.tested = is_same ? decoded.golden : Decoded(block.tested_type, block.tested, block.count, tested_);
-    return TryLoaded<NativeLoader<T>>(decoded, is_same);
+    decoded.tested = is_decoded_once ? decoded.golden : Decoded(block.tested_type, block.tested, block.count, tested_);
+    return TryLoaded<NativeLoader<T>>(decoded);
   }
 
   void Finish() {
@@ -63,6 +63,7 @@ class LaneKernel {
 
  private:
   using Partials = typename Groups<T>::Partials;
+  static constexpr ElementType kNative = sizeof(T) == 4 ? ElementType::kFloat32 : ElementType::kFloat64;
 
   struct Side {
     T min = std::numeric_limits<T>::max();
@@ -105,7 +106,7 @@ class LaneKernel {
   }
 
   static const std::byte* Decoded(ElementType type, const std::byte* elements, size_t count, Buffer<T>& values) {
-    if (type == (sizeof(T) == 4 ? ElementType::kFloat32 : ElementType::kFloat64)) return elements;
+    if (type == kNative) return elements;
     const auto* decoded = reinterpret_cast<const std::byte*>(values.data());
     if constexpr (sizeof(T) == 4) {
       if (type == ElementType::kFloat16) DecodeLanes<Float16Loader>(elements, count, values);
@@ -117,15 +118,18 @@ class LaneKernel {
   }
 
   template <class Loader>
-  bool TryLoaded(const PairBlock& block, bool is_same) {
-    const Side golden = MeasureSide<Loader>(block.golden, block.count, block.tested);
+  bool TryLoaded(const PairBlock& block) {
+    bool is_same = false;
+    const Side golden = MeasureSide<Loader, true>(block.golden, block.count, block.tested, is_same);
     if (!golden.FitsLanes(block.golden_type)) return false;
-    const Side tested = is_same ? golden : MeasureSide<Loader>(block.tested, block.count, block.golden);
+    const Side tested = is_same ? golden : MeasureSide<Loader, false>(block.tested, block.count, block.golden, is_same);
+    if (!tested.FitsLanes(block.tested_type)) return false;
     if (is_same) {
       sums_.both_zero += golden.zeros;
       sums_.dot += golden.squares;
-    } else if (!tested.FitsLanes(block.tested_type) || !TryAddErrors<Loader>(block)) {
-      return false;
+    } else {
+      if (!TryAddErrors<Loader>(block)) return false;
+      if (golden.zeros > 0 && tested.zeros > 0) sums_.both_zero += CountBothZero<Loader>(block);
     }
     sums_.golden.Add(golden);
     sums_.tested.Add(tested);
@@ -134,16 +138,15 @@ class LaneKernel {
   }
 
   // Lets the memory work during the arithmetic. A prefetch past the end of a tensor does no harm.
-  static HWY_INLINE void Prefetch(const std::byte* own, const std::byte* other, size_t at, size_t bytes) {
-    for (size_t line = 0; line < bytes; line += 64) {
-      __builtin_prefetch(own + at + line, 0, 2);
-      __builtin_prefetch(other + at + line, 0, 2);
-    }
+  static HWY_INLINE void Prefetch(const std::byte* at, size_t bytes) {
+    for (size_t line = 0; line < bytes; line += 64) __builtin_prefetch(at + line, 0, 2);
   }
 
-  template <class Loader>
-  static HWY_NOINLINE Side MeasureSide(const std::byte* elements, size_t count, const std::byte* other) {
+  // Most blocks equal the other side's bit for bit, which this can find out on its way.
+  template <class Loader, bool kCompares>
+  static HWY_NOINLINE Side MeasureSide(const std::byte* elements, size_t count, const std::byte* other, bool& is_same) {
     const Tag<T> d;
+    const hn::RebindToUnsigned<Tag<T>> bits;
     const size_t lanes = hn::Lanes(d);
     Partials sums;
     Partials abs_sums;
@@ -151,30 +154,55 @@ class LaneKernel {
     size_t partials = 0;
     Vector<T> low = Loader::Load(elements, 0);
     Vector<T> high = low;
+    auto differences = hn::Zero(bits);
     size_t zeros = 0;
     for (size_t i = 0; i < count; partials += lanes) {
       Vector<T> sum = hn::Zero(d);
       Vector<T> abs_sum = sum;
-      Vector<T> square_sum = sum;
+      Vector<T> first_squares = sum;
+      Vector<T> second_squares = sum;
       // Two vectors a turn halve the chain of dependent additions.
       for (const size_t end = std::min(i + Groups<T>::LargestSize(), count); i < end; i += 2 * lanes) {
-        Prefetch(elements, other, (count + i) * Loader::kBytes, 2 * lanes * Loader::kBytes);
-        const Vector<T> first = Loader::Load(elements, i);
-        const Vector<T> second = Loader::Load(elements, i + lanes);
+        if constexpr (kCompares) {
+          for (const std::byte* side : {elements, other})
+            Prefetch(side + (count + i) * Loader::kBytes, 2 * lanes * Loader::kBytes);
+          for (size_t vector = 0; vector < 2 * Loader::kBytes / sizeof(T); ++vector) {
+            const auto load = [&](const std::byte* side) HWY_ATTR {
+              return hn::BitCast(bits, NativeLoader<T>::Load(side + i * Loader::kBytes, vector * lanes));
+            };
+            differences = hn::Or(differences, hn::Xor(load(elements), load(other)));
+          }
+        }
+        Vector<T> first;
+        Vector<T> second;
+        LoadTwo<Loader>(elements, i, first, second);
         low = hn::Min(low, hn::Min(first, second));
         high = hn::Max(high, hn::Max(first, second));
         sum = hn::Add(sum, hn::Add(first, second));
         abs_sum = hn::Add(abs_sum, hn::Add(hn::Abs(first), hn::Abs(second)));
-        square_sum = hn::MulAdd(first, first, hn::MulAdd(second, second, square_sum));
+        first_squares = hn::MulAdd(first, first, first_squares);
+        second_squares = hn::MulAdd(second, second, second_squares);
         zeros += hn::CountTrue(d, hn::Eq(first, hn::Zero(d))) + hn::CountTrue(d, hn::Eq(second, hn::Zero(d)));
       }
       hn::Store(sum, d, &sums[partials]);
       hn::Store(abs_sum, d, &abs_sums[partials]);
-      hn::Store(square_sum, d, &squares[partials]);
+      hn::Store(hn::Add(first_squares, second_squares), d, &squares[partials]);
     }
+    if constexpr (kCompares) is_same = hn::AllTrue(bits, hn::Eq(differences, hn::Zero(bits)));
     return {hn::GetLane(hn::MinOfLanes(d, low)), LargestLane<T>(high),
             SumWide(sums.data(), partials),      SumWide(abs_sums.data(), partials),
             SumWide(squares.data(), partials),   static_cast<int64_t>(zeros)};
+  }
+
+  template <class Loader>
+  static int64_t CountBothZero(const PairBlock& block) {
+    const Tag<T> d;
+    size_t count = 0;
+    for (size_t i = 0; i < block.count; i += hn::Lanes(d)) {
+      const Vector<T> either = hn::Or(Loader::Load(block.golden, i), Loader::Load(block.tested, i));
+      count += hn::CountTrue(d, hn::Eq(either, hn::Zero(d)));
+    }
+    return static_cast<int64_t>(count);
   }
 
   // A ratio is d / (|g| + |t|), half the relative error.
@@ -186,8 +214,6 @@ class LaneKernel {
     Leaders<T> errors;
     Leaders<T> ratios;
     size_t partials = 0;
-    size_t both_zero = 0;
-    bool may_exceed;
   };
 
   template <class Loader>
@@ -203,14 +229,11 @@ class LaneKernel {
     }
   };
 
-  // Also screens for errors over the tolerance.
   template <class Loader>
-  HWY_NOINLINE void MeasureErrors(const PairBlock block, const Groups<T> groups, Errors& HWY_RESTRICT found) const {
+  static HWY_NOINLINE void MeasureErrors(const PairBlock block, const Groups<T> groups, Errors& HWY_RESTRICT found) {
     const Tag<T> d;
     Vector<T> largest_error = hn::Zero(d);
     Vector<T> largest_ratio = largest_error;
-    Vector<T> excess = largest_error;
-    size_t both_zero = 0;
     size_t partial = 0;
     for (size_t i = 0; i < groups.count; partial += hn::Lanes(d)) {
       Vector<T> error_sum = hn::Zero(d);
@@ -221,13 +244,10 @@ class LaneKernel {
       Vector<T> ratio_second = error_sum;
       Vector<T> ratio_sum = error_sum;
       Vector<T> ratio_maximum = error_sum;
-      for (const size_t end = std::min(i + groups.size, groups.count); i < end; i += hn::Lanes(d)) {
-        const Vector<T> golden = Loader::Load(block.golden, i);
-        const Vector<T> tested = Loader::Load(block.tested, i);
+      const auto add = [&](Vector<T> golden, Vector<T> tested) HWY_ATTR {
         const Vector<T> error = hn::Abs(hn::Sub(tested, golden));
         const Vector<T> scale = hn::Add(hn::Abs(golden), hn::Abs(tested));
-        const auto zero = hn::Eq(scale, hn::Zero(d));
-        const Vector<T> ratio = hn::IfThenZeroElse(zero, hn::Div(error, scale));
+        const Vector<T> ratio = hn::IfThenElseZero(hn::Gt(scale, hn::Zero(d)), hn::Div(error, scale));
         error_sum = hn::Add(error_sum, error);
         squares = hn::MulAdd(error, error, squares);
         dot = hn::MulAdd(golden, tested, dot);
@@ -236,8 +256,16 @@ class LaneKernel {
         ratio_sum = hn::Add(ratio_sum, ratio);
         ratio_second = hn::Max(ratio_second, hn::Min(ratio_maximum, ratio));
         ratio_maximum = hn::Max(ratio_maximum, ratio);
-        both_zero += hn::CountTrue(d, zero);
-        excess = hn::Max(excess, limits_.Screen(hn::Abs(golden), hn::Abs(tested), error));
+      };
+      for (const size_t end = std::min(i + groups.size, groups.count); i < end; i += 2 * hn::Lanes(d)) {
+        Vector<T> golden;
+        Vector<T> tested;
+        Vector<T> next_golden;
+        Vector<T> next_tested;
+        LoadTwo<Loader>(block.golden, i, golden, next_golden);
+        LoadTwo<Loader>(block.tested, i, tested, next_tested);
+        add(golden, tested);
+        add(next_golden, next_tested);
       }
       hn::Store(error_sum, d, &found.error_sums[partial]);
       hn::Store(squares, d, &found.square_sums[partial]);
@@ -251,10 +279,24 @@ class LaneKernel {
       largest_ratio = hn::Max(largest_ratio, ratio_maximum);
     }
     found.partials = partial;
-    found.both_zero = both_zero;
     found.errors.largest = LargestLane<T>(largest_error);
     found.ratios.largest = LargestLane<T>(largest_ratio);
-    found.may_exceed = LargestLane<T>(excess) > 0;
+  }
+
+  template <class Loader>
+  bool MayExceed(const PairBlock& block, const Groups<T>& groups, const Errors& found) const {
+    const Tag<T> d;
+    for (size_t begin = 0, partial = 0; begin < groups.count; begin += groups.size, partial += hn::Lanes(d)) {
+      if (!limits_.NeedScreening(hn::Load(d, &found.errors.firsts[partial]), hn::Load(d, &found.ratios.firsts[partial])))
+        continue;
+      Vector<T> excess = hn::Zero(d);
+      for (size_t i = begin; i < std::min(begin + groups.size, groups.count); i += hn::Lanes(d)) {
+        excess = hn::Max(excess, limits_.Screen(hn::Abs(Loader::Load(block.golden, i)),
+                                                hn::Abs(Loader::Load(block.tested, i)), ErrorLanes<Loader>{block}.Error(i)));
+      }
+      if (!hn::AllFalse(d, hn::Gt(excess, hn::Zero(d)))) return true;
+    }
+    return false;
   }
 
   // Rounding is monotonic, so the largest exact error is one of those that are largest when rounded.
@@ -287,7 +329,6 @@ class LaneKernel {
     MeasureErrors<Loader>(block, groups, found);
     const T largest = found.errors.largest;
     if (largest != 0 && largest < kSmallest) return false;
-    sums_.both_zero += static_cast<int64_t>(found.both_zero);
     sums_.errors += SumWide(found.error_sums.data(), found.partials);
     sums_.error_squares += SumWide(found.square_sums.data(), found.partials);
     sums_.dot += SumWide(found.dots.data(), found.partials);
@@ -296,7 +337,7 @@ class LaneKernel {
       sums_.largest_error =
           std::max(sums_.largest_error, ExactLargestError<Loader>(block, groups, found.errors.firsts.data(), largest));
     }
-    if (found.may_exceed || limits_.MayPassHardLimit(largest)) limits_.template Count<Loader>(block, statistics_);
+    if (limits_.MayPassHardLimit(largest) || MayExceed<Loader>(block, groups, found)) limits_.template Count<Loader>(block, statistics_);
     const ErrorLanes<Loader> lanes{block};
     top_errors_.Offer([lanes](size_t i) HWY_ATTR { return lanes.Error(i); }, groups, found.errors, found.partials);
     top_ratios_.Offer([lanes](size_t i) HWY_ATTR { return lanes.Ratio(i); }, groups, found.ratios, found.partials);

@@ -78,8 +78,24 @@ HWY_INLINE double SumWide(const T* values, size_t count) {
   return hn::GetLane(hn::SumOfLanes(Tag<double>(), sum));
 }
 
+// Two adjacent vectors' worth of elements, in any order that is the same for both sides.
+template <class Loader, typename Lanes>
+HWY_INLINE void LoadTwo(const std::byte* elements, size_t index, Lanes& first, Lanes& second) {
+  const hn::DFromV<Lanes> d;
+  if constexpr (Loader::kIsUpperHalf) {
+    const hn::RebindToUnsigned<decltype(d)> du;
+    const auto codes = hn::LoadU(du, reinterpret_cast<const uint32_t*>(elements + 2 * index));
+    first = hn::BitCast(d, hn::ShiftLeft<16>(codes));
+    second = hn::BitCast(d, hn::And(codes, hn::Set(du, 0xFFFF0000)));
+  } else {
+    first = Loader::Load(elements, index);
+    second = Loader::Load(elements, index + hn::Lanes(d));
+  }
+}
+
 template <typename T>
 struct NativeLoader {
+  static constexpr bool kIsUpperHalf = false;
   static constexpr size_t kBytes = sizeof(T);
   static HWY_INLINE Vector<T> Load(const std::byte* elements, size_t index) {
     return hn::LoadU(Tag<T>(), reinterpret_cast<const T*>(elements) + index);
@@ -92,6 +108,7 @@ HWY_INLINE hn::Vec<hn::Rebind<uint32_t, Tag<float>>> Load16BitCodes(const std::b
 }
 
 struct BFloat16Loader {
+  static constexpr bool kIsUpperHalf = true;  // of a float32
   static constexpr size_t kBytes = 2;
   static HWY_INLINE Vector<float> Load(const std::byte* elements, size_t index) {
     return hn::BitCast(Tag<float>(), hn::ShiftLeft<16>(Load16BitCodes(elements, index)));
@@ -99,6 +116,7 @@ struct BFloat16Loader {
 };
 
 struct Float16Loader {
+  static constexpr bool kIsUpperHalf = false;
   static constexpr size_t kBytes = 2;
   static HWY_INLINE Vector<float> Load(const std::byte* elements, size_t index) {
     const Tag<float> d;

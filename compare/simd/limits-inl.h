@@ -43,10 +43,21 @@ class LaneLimits {
       case Formula::kUlp:
         break;
     }
+    harmless_error_ = std::max<T>(std::max(constant_, floor_) * (1 - margin_) - kUnderflowSlack, 0);
+    // Both magnitudes are at least (|g| + |t| - d) / 2. Without an absolute tolerance, a scaled one may underflow.
+    const T scales = harmless_error_ > 0 ? golden_scale_ + tested_scale_ : 0;
+    harmless_ratio_ = scales / (2 + scales) * (1 - 4 * margin_);
   }
 
   // Whether the bounds cannot overflow.
   bool Usable() const { return test_.rtol <= 1e15 && test_.hard_factor <= 1e4; }
+
+  // Whether some elements can be over the tolerance, given each lane's largest d and largest d / (|g| + |t|).
+  HWY_INLINE bool NeedScreening(Vector<T> error, Vector<T> ratio) const {
+    const Tag<T> d;
+    return !hn::AllFalse(d,
+                         hn::And(hn::Gt(error, hn::Set(d, harmless_error_)), hn::Gt(ratio, hn::Set(d, harmless_ratio_))));
+  }
 
   // Positive wherever the error may be over the tolerance.
   HWY_INLINE Vector<T> Screen(Vector<T> golden_magnitude, Vector<T> tested_magnitude, Vector<T> error) const {
@@ -154,6 +165,8 @@ class LaneLimits {
   T tested_scale_ = 0;
   T constant_ = 0;
   T floor_ = 0;
+  T harmless_error_ = 0;
+  T harmless_ratio_ = 0;
   T margin_ = kNarrow ? kFloat32Margin : static_cast<T>(1e-14);
 };
 
