@@ -25,18 +25,46 @@ constexpr int kMostDecades = 12;
 constexpr int kLeastDecade = -324;
 constexpr int kDecades = 633;
 
+// Errors are counted by decade, and after those the zeros and the infinite ones.
+constexpr int kPlaceOfZero = kDecades;
+constexpr int kPlaceOfInfinity = kDecades + 1;
+
 // The binary exponent leaves two decades to choose from, which is several times faster than a logarithm.
-size_t DecadeIndexOf(double positive) {
-  static const std::array<double, kDecades + 1> kStarts = [] {
-    std::array<double, kDecades + 1> starts{};
-    for (int i = 0; i <= kDecades; ++i) starts[i] = std::pow(10.0, kLeastDecade + i);
-    return starts;
-  }();
-  const auto field = static_cast<int>(std::bit_cast<uint64_t>(positive) >> 52);
-  const int exponent = field > 0 ? field - 1023 : std::ilogb(positive);
-  const auto index = static_cast<size_t>(exponent * (std::numbers::ln2 / std::numbers::ln10) - kLeastDecade);
-  return index + (positive >= kStarts[index + 1] ? 1 : 0);
-}
+class DecadeTable {
+ public:
+  DecadeTable() {
+    for (size_t field = 1; field + 1 < by_field_.size(); ++field) {
+      const int place = LowerPlaceOf(static_cast<int>(field) - 1023);
+      const Choice& before = by_field_[field - 1];
+      by_field_[field] = {before.place == place ? before.next_start : StartOf(place + 1), place};
+    }
+    by_field_.front() = {NAN, kPlaceOfZero};
+    by_field_.back() = {NAN, kPlaceOfInfinity};
+  }
+
+  int PlaceOf(double error) const {
+    const auto bits = std::bit_cast<uint64_t>(error);
+    if (const bool is_subnormal = bits - 1 < (uint64_t{1} << 52) - 1; is_subnormal) {
+      const int place = LowerPlaceOf(std::ilogb(error));
+      return place + (error >= StartOf(place + 1) ? 1 : 0);
+    }
+    const Choice& choice = by_field_[bits >> 52];
+    return choice.place + (error >= choice.next_start ? 1 : 0);
+  }
+
+ private:
+  struct Choice {
+    double next_start = 0;
+    int place = 0;
+  };
+
+  static int LowerPlaceOf(int exponent) {
+    return static_cast<int>(exponent * (std::numbers::ln2 / std::numbers::ln10) - kLeastDecade);
+  }
+  static double StartOf(int place) { return std::pow(10.0, kLeastDecade + place); }
+
+  std::array<Choice, 2048> by_field_;
+};
 
 struct PicturedElement {
   double golden = 0;
@@ -81,18 +109,23 @@ class PortraitPainter {
   }
 
   void Add(const ValueBlock& block) {
-    int64_t row = block.first / width_;
-    int64_t column = block.first % width_;
+    static const DecadeTable kTable;
+    const int64_t count = std::ssize(block.golden);
+    errors_.resize(count);
+    for (int64_t i = 0; i < count; ++i) errors_[i] = std::abs(block.tested[i] - block.golden[i]);
+    const bool is_rounded = block.stored.Has64BitIntegers();
+    for (int64_t i = 0; i < count; ++i) {
+      if (is_rounded || std::isnan(errors_[i])) errors_[i] = ErrorAt(block, i);
+      ++counts_[i % counts_.size()][kTable.PlaceOf(errors_[i])];
+    }
     const double squeeze = static_cast<double>(portrait_.columns) / static_cast<double>(width_);
-    PicturedElement* line = nullptr;
-    for (size_t i = 0; i < block.golden.size(); ++i) {
-      if (i == 0 || column == 0) line = &cells_[row * portrait_.rows / height_ * portrait_.columns];
-      const PicturedElement element{block.golden[i], block.tested[i], ErrorAt(block, i),
-                                    block.first + static_cast<int64_t>(i)};
-      PicturedElement& cell = line[static_cast<int64_t>(static_cast<double>(column) * squeeze)];
-      if (element.error > cell.error) cell = element;
-      Count(element);
-      if (++column == width_) std::tie(row, column) = std::pair(row + 1, 0);
+    for (int64_t i = 0; i < count;) {
+      const int64_t row = (block.first + i) / width_;
+      PicturedElement* line = &cells_[row * portrait_.rows / height_ * portrait_.columns];
+      for (int64_t column = (block.first + i) % width_; column < width_ && i < count; ++column, ++i) {
+        PicturedElement& cell = line[static_cast<int64_t>(static_cast<double>(column) * squeeze)];
+        if (errors_[i] > cell.error) cell = {block.golden[i], block.tested[i], errors_[i], block.first + i};
+      }
     }
   }
 
@@ -100,14 +133,20 @@ class PortraitPainter {
     std::erase_if(cells_, [](const PicturedElement& cell) { return cell.error < 0; });  // past a folded vector's end
     for (const PicturedElement& cell : cells_) AppendCell(cell, portrait_.elements);
     portrait_.width = width_;
+    std::array<int64_t, kDecades> decades{};
+    for (const auto& counts : counts_) {
+      std::transform(decades.begin(), decades.end(), counts.begin(), decades.begin(), std::plus());
+      portrait_.equal += counts[kPlaceOfZero];
+      portrait_.nonfinite += counts[kPlaceOfInfinity];
+    }
     const auto used = [](int64_t count) { return count > 0; };
-    const auto first = std::find_if(decades_.begin(), decades_.end(), used) - decades_.begin();
-    const auto end = decades_.rend() - std::find_if(decades_.rbegin(), decades_.rend(), used);
+    const auto first = std::find_if(decades.begin(), decades.end(), used) - decades.begin();
+    const auto end = decades.rend() - std::find_if(decades.rbegin(), decades.rend(), used);
     if (first < end) {
       const auto least = std::max(first, end - kMostDecades);
       portrait_.least_decade = least + kLeastDecade;
-      portrait_.decades.assign(decades_.begin() + least, decades_.begin() + end);
-      portrait_.decades[0] += std::reduce(decades_.begin(), decades_.begin() + least);
+      portrait_.decades.assign(decades.begin() + least, decades.begin() + end);
+      portrait_.decades[0] += std::reduce(decades.begin(), decades.begin() + least);
     }
   }
 
@@ -121,19 +160,13 @@ class PortraitPainter {
     return std::isnan(error) ? HUGE_VAL : error;
   }
 
-  void Count(const PicturedElement& element) {
-    if (element.error == 0) {
-      ++portrait_.equal;
-      return;
-    }
-    ++(std::isinf(element.error) ? portrait_.nonfinite : decades_[DecadeIndexOf(element.error)]);
-  }
-
   Portrait& portrait_;
   int64_t width_;
   int64_t height_;
   std::vector<PicturedElement> cells_;
-  std::array<int64_t, kDecades> decades_{};
+  std::vector<double> errors_;  // of the block at hand
+  // Neighbours count in different ones, so that none waits for the sum before it.
+  std::array<std::array<int32_t, kPlaceOfInfinity + 1>, 4> counts_{};
 };
 
 std::string ElementText(Wide value, ElementType type) {

@@ -1,6 +1,7 @@
 #include "pipeline/engine/kin_search.h"
 
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_sort.h>
 
 #include <numeric>
 
@@ -150,8 +151,8 @@ void KinSearch::Reconsider(Source& source, std::span<HeldRow> rows) {
   if (first.empty() || !source.KinOf(first.front()->item)) return;
   sorted_.resize(sums_.size());
   std::iota(sorted_.begin(), sorted_.end(), 0);
-  std::ranges::sort(sorted_, {},
-                    [&](uint32_t item) { return std::tuple(sums_[item].count, sums_[item].abs_sum, item); });
+  const auto rank = [&](uint32_t item) { return std::tuple(sums_[item].count, sums_[item].abs_sum, item); };
+  tbb::parallel_sort(sorted_, [&](uint32_t a, uint32_t b) { return rank(a) < rank(b); });
   const auto reconsider = [&](HeldRow& held, bool looks_for_parts) {
     held.Update([&](Row& row) { Reconsider(source, row, held.has_wrong_indices, looks_for_parts); });
   };

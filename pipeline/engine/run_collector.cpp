@@ -1,6 +1,7 @@
 #include "pipeline/engine/run_collector.h"
 
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_invoke.h>
 
 #include "formats/io/file_stamp.h"
 #include "formats/tensor_files/decoded_bytes.h"
@@ -141,18 +142,19 @@ bool RunCollector::Release(Source& source) {
 }
 
 void RunCollector::Summarize(Source& source) {
-  AddPortraits(source, causes_->Finish());
-  AddWorstElements(source);
+  const std::vector<const HeldRow*> examples = causes_->Finish();
   for (const std::string& glob : context_.only) summary_.selection += Printable(" --only " + ShellQuoted(glob));
   if (!context_.cause.empty()) summary_.selection += Printable(" --cause " + ShellQuoted(context_.cause));
   if (!summary_.causes.empty()) summary_.earlier_dates = tracker_.EarlierDates();
   CountMissing();
   summary_.changes = tracker_.Finish(context_.SelectsAll());
-  static_cast<Findings&>(summary_) = std::move(source.findings);
+  summary_.inputs = source.findings.inputs;
   summary_.date = tracker_.Date();
   constexpr double kLeastUntroubledCoverage = 0.5;
-  summary_.history =
-      tracker_.History(summary_.counts.error > 0 || !CoverageShortfall(summary_, kLeastUntroubledCoverage).empty());
+  const bool troubled = summary_.counts.error > 0 || !CoverageShortfall(summary_, kLeastUntroubledCoverage).empty();
+  tbb::parallel_invoke([&] { summary_.history = tracker_.History(troubled); }, [&] { AddPortraits(source, examples); });
+  AddWorstElements(source);
+  static_cast<Findings&>(summary_) = std::move(source.findings);  // only now, since reloading may look at them
   summary_.excuse = context_.judge.ExcuseOf(names_);
 }
 

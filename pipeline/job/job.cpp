@@ -1,5 +1,6 @@
 #include "pipeline/job/job.h"
 
+#include <tbb/parallel_invoke.h>
 #include <tbb/task_arena.h>
 
 #include "compare/simd/vector_kernel.h"
@@ -122,10 +123,13 @@ Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {
 void Job::Publish(Outcome& outcome, bool has_history) {
   {
     const StageClock::Scope reporting(clock_, Stage::kReport);
-    WriteFileInPieces(folder_.Staged(kJunitFileName), std::bind_front(WriteJunitXml, std::cref(outcome)));
-    WriteFile(folder_.Staged(kPageFileName), ReportPage(outcome));
-    WriteFile(folder_.Staged(kNewsFileName), NewsMarkdown(outcome));
-    if (has_history) outcome.timing.digests = DigestsOfFiles(StagingFolder());
+    tbb::parallel_invoke(
+        [&] {
+          WriteFileInPieces(folder_.Staged(kJunitFileName), std::bind_front(WriteJunitXml, std::cref(outcome)));
+          WriteFile(folder_.Staged(kNewsFileName), NewsMarkdown(outcome));
+          if (has_history) outcome.timing.digests = DigestsOfFiles(StagingFolder());
+        },
+        [&] { WriteFile(folder_.Staged(kPageFileName), ReportPage(outcome)); });
   }
   Timing& timing = outcome.timing;
   timing.started = UtcText(started_);

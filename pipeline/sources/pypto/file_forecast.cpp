@@ -3,6 +3,31 @@
 #include <algorithm>
 
 namespace dumpdiff {
+namespace {
+
+constexpr uint64_t kSizeBits = UINT32_MAX;
+
+uint64_t HashOfOperand(const DumpName& name) {
+  const uint64_t operand = uint64_t{name.operand.index} << 1 | (name.operand.is_output ? 1 : 0);
+  return (uint64_t{name.callop} << 8 ^ operand ^ uint64_t{1} << 40) * 0x9E3779B97F4A7C15 & ~kSizeBits;
+}
+
+}  // namespace
+
+size_t SizeForecast::SizeOf(const DumpName& name) const {
+  const uint64_t hash = HashOfOperand(name);
+  const uint64_t slot = slots_[(hash >> 48) % slots_.size()].load(std::memory_order_relaxed);
+  return (slot & ~kSizeBits) == hash ? slot & kSizeBits : 0;
+}
+
+// A wrong guess costs a second reading, so an operand whose size varies gets none.
+void SizeForecast::Note(const DumpName& name, size_t size) {
+  const uint64_t hash = HashOfOperand(name);
+  std::atomic<uint64_t>& slot = slots_[(hash >> 48) % slots_.size()];
+  const uint64_t before = slot.load(std::memory_order_relaxed);
+  const uint64_t after = (before & ~kSizeBits) == hash && (before & kSizeBits) != size ? hash : hash | (size & kSizeBits);
+  if (after != before) slot.store(after, std::memory_order_relaxed);
+}
 
 std::vector<FilePart> FileForecast::FilesOf(size_t begin, size_t end) const {
   const DumpListing& listing = inputs_.listing;

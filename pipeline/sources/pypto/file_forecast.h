@@ -3,6 +3,8 @@
 // through.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <mutex>
 
 #include "pipeline/engine/source.h"
@@ -23,6 +25,18 @@ class FileForecast {
   const RunInputs& inputs_;
   mutable std::once_flag sorted_;
   mutable Goldens by_callop_;
+};
+
+// Guesses a dump's size from an earlier one of the same operand and call-op, which spares asking for it. It may be used
+// from many threads.
+class SizeForecast {
+ public:
+  // 0 if there is no guess.
+  size_t SizeOf(const DumpName& name) const;
+  void Note(const DumpName& name, size_t size);
+
+ private:
+  std::array<std::atomic<uint64_t>, 128> slots_{};  // a hash in the upper half, and a size in the lower
 };
 
 }  // namespace dumpdiff

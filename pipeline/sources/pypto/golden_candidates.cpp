@@ -1,5 +1,7 @@
 #include "pipeline/sources/pypto/golden_candidates.h"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <numeric>
 #include <tuple>
@@ -7,6 +9,7 @@
 namespace dumpdiff {
 namespace {
 
+// The upper half leaves the offset out, so the places that one call-op's dumps look for lie side by side.
 uint64_t PlaceHash(GoldenTie tie, uint32_t callop, int32_t raw_magic, bool is_output, std::span<const int64_t> offset) {
   uint64_t hash = 0;
   const auto mix = [&](uint64_t value) {
@@ -16,8 +19,9 @@ uint64_t PlaceHash(GoldenTie tie, uint32_t callop, int32_t raw_magic, bool is_ou
   mix(2 * static_cast<uint64_t>(tie) + (is_output ? 1 : 2));
   mix(uint64_t{tie == GoldenTie::kEarlierPass ? 0 : callop} << 32 |
       static_cast<uint32_t>(tie == GoldenTie::kLoose ? 0 : raw_magic));
+  const uint64_t of_call = hash;
   for (const int64_t at : offset) mix(at + 1);
-  return hash;
+  return (of_call & ~uint64_t{UINT32_MAX}) | hash >> 32;
 }
 
 bool HasOffset(const Golden& golden) { return golden.form == GoldenForm::kTile || golden.IsInWholeFile(); }
@@ -73,19 +77,22 @@ bool AreOfOneOperation(const Goldens& goldens) {
 
 }  // namespace
 
-// The hashes are evenly spread, so buckets by their leading bits sort them nearly, and find one without a search.
+// Buckets by the leading bits of a hash leave little to sort, and little to search.
 std::vector<GoldenCandidates::Entry> GoldenCandidates::SortIntoBuckets() {
+  constexpr size_t kGoldensInATask = 2048;
   const std::vector<Golden>& goldens = catalog_.Operands();
   std::vector<uint64_t> places(goldens.size());
-  std::ranges::transform(goldens, places.begin(), PlaceOf);
+  tbb::parallel_for(tbb::blocked_range<size_t>(0, goldens.size(), kGoldensInATask), [&](const auto& some) {
+    for (size_t i = some.begin(); i < some.end(); ++i) places[i] = PlaceOf(goldens[i]);
+  });
   for (const uint64_t place : places) ++bucket_starts_[BucketOf(place)];
   std::partial_sum(bucket_starts_.begin(), bucket_starts_.end(), bucket_starts_.begin());
   std::vector<Entry> entries(goldens.size());
   for (size_t i = goldens.size(); i-- > 0;) entries[--bucket_starts_[BucketOf(places[i])]] = {places[i], &goldens[i]};
-  for (size_t bucket = 0; bucket + 1 < bucket_starts_.size(); ++bucket) {
-    const std::span some(entries.data() + bucket_starts_[bucket], entries.data() + bucket_starts_[bucket + 1]);
-    if (!std::ranges::is_sorted(some)) std::ranges::sort(some);
-  }
+  tbb::parallel_for(tbb::blocked_range<size_t>(0, bucket_starts_.size() - 1, kGoldensInATask), [&](const auto& buckets) {
+    for (size_t bucket = buckets.begin(); bucket < buckets.end(); ++bucket)
+      std::sort(entries.begin() + bucket_starts_[bucket], entries.begin() + bucket_starts_[bucket + 1]);
+  });
   return entries;
 }
 
@@ -141,6 +148,7 @@ Candidates GoldenCandidates::Gather(GoldenTie tie, const DumpHeader& header, boo
   Goldens& goldens = candidates.goldens;
   const auto add = [&](uint32_t entry) {
     const Golden& golden = *entries_[entry].golden;
+    __builtin_prefetch(golden.file.data());
     if (HasPlaceOf(header, tie, is_output, golden) && (!fits || fits(golden))) goldens.push_back(&golden);
   };
   const Places places = PlacesOf(tie, header, is_output);

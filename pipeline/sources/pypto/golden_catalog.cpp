@@ -4,7 +4,18 @@
 
 #include <algorithm>
 
+#include "compare/measure.h"
+
 namespace dumpdiff {
+namespace {
+
+constexpr int64_t kLargestResident = int64_t{16} << 20;
+
+// Each column of tiles mostly has a call-op of its own, and would read all the others' bytes again. Reading a file three
+// times costs more than mapping it.
+bool HasManyColumns(const Shape& shape, const Box& box) { return shape.size() > 1 && shape.back() > 2 * box.extent.back(); }
+
+}  // namespace
 
 bool Golden::IsEmpty() const {
   return std::any_of(shape.begin(), shape.end(), [](int64_t extent) { return extent <= 0; });
@@ -43,10 +54,12 @@ std::shared_ptr<const Result<Tensor>> GoldenCatalog::ReadStretchAround(const Gol
                                                                        int64_t& first) const {
   constexpr int64_t kUnitBytes = int64_t{128} << 10;
   constexpr int64_t kMostReadForEachUsed = 8;
+  constexpr int64_t kKeptInStretches = int64_t{2} << 20;
   if (!IsPlainFileName(golden.file) || golden.type->packed || shape.empty() || box.Empty()) return nullptr;
   const auto bytes = static_cast<int64_t>(golden.type->StoredBytes());
   const int64_t unit = kUnitBytes / bytes;
   const int64_t count = ElementCount(shape);
+  if (count * bytes > kKeptInStretches && count * bytes <= kLargestResident && HasManyColumns(shape, box)) return nullptr;
   // Whole rows, so that the tiles side by side lie in one stretch.
   Shape corner = box.offset;
   corner.back() = shape.size() == 1 ? corner.back() : 0;
@@ -72,7 +85,6 @@ Result<Tensor> GoldenCatalog::OpenBox(const Golden& golden, const Shape& shape, 
   int64_t first = 0;
   std::shared_ptr<const Result<Tensor>> stretch = ReadStretchAround(golden, shape, box, policy, first);
   if (!stretch) {
-    constexpr int64_t kLargestResident = int64_t{16} << 20;
     const int64_t bytes = ElementCount(shape) * static_cast<int64_t>(golden.type->StoredBytes());
     uint64_t counted_by_box = 0;
     const auto open = [&] { return Open(golden, {policy.read_limit, kLargestResident}, counted_by_box); };
@@ -84,6 +96,31 @@ Result<Tensor> GoldenCatalog::OpenBox(const Golden& golden, const Shape& shape, 
   const int64_t corner = box.Empty() ? 0 : FlatIndexOf(box.offset, shape) - first;
   return Tensor{{flat.data + corner * BytesOf(flat.type), flat.type, box.extent, RowMajorStrides(shape), flat.storage},
                 (*stretch)->storage};
+}
+
+bool GoldenCatalog::BoxHolds(const Golden& golden, const Shape& shape, const Box& box, const TensorView& values,
+                             const IoPolicy& policy) const {
+  constexpr int64_t kSlabBytes = int64_t{256} << 10;
+  if (values.type != *golden.type->element || values.shape != box.extent) return false;
+  const auto bytes = static_cast<int64_t>(golden.type->StoredBytes());
+  const Shape strides = RowMajorStrides(shape);
+  const size_t axis = std::ranges::find_if(box.extent, [](int64_t extent) { return extent > 1; }) - box.extent.begin();
+  if (values.Count() * bytes <= kSlabBytes || strides[axis] * bytes > kSlabBytes ||
+      box.extent[axis] * strides[axis] > 2 * values.Count() || policy.read_limit == 0 || golden.type->packed ||
+      !IsPlainFileName(golden.file)) {
+    const Result<Tensor> part = OpenBox(golden, shape, box, policy);
+    return part && Identical(part->view, values);
+  }
+  const int64_t thickness = kSlabBytes / (strides[axis] * bytes);
+  for (Box slab = Box::Whole(box.extent); slab.offset[axis] < box.extent[axis]; slab.offset[axis] += thickness) {
+    slab.extent[axis] = std::min(thickness, box.extent[axis] - slab.offset[axis]);
+    const int64_t begin = (FlatIndexOf(box.offset, shape) + slab.offset[axis] * strides[axis]) * bytes;
+    int64_t end = begin + bytes;
+    for (size_t each = 0; each < shape.size(); ++each) end += (slab.extent[each] - 1) * strides[each] * bytes;
+    const auto part = InputFile::ReadPart(FolderOf(golden), std::string(golden.file), ElementCount(shape) * bytes, begin, end);
+    if (!part || !Identical({part->Content().data(), values.type, slab.extent, strides}, values.Slice(slab))) return false;
+  }
+  return true;
 }
 
 }  // namespace dumpdiff

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "compare/measure.h"
 #include "pipeline/judge/piece_sum.h"
 
 namespace dumpdiff {
@@ -79,15 +78,20 @@ MergedTensors::MergedTensors(const RunInputs& inputs, const std::vector<TileReco
 
 MergedTensors::~MergedTensors() = default;
 
-Result<Tensor> MergedTensors::PieceOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const {
+Result<Shape> MergedTensors::ShapeOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const {
   const Shape stored = golden.FileShape();
   if (!CheckedStoredCount(*golden.type, stored))
     return Fail("{}: impossible shape {}", inputs_.catalog->PathOf(golden), ShapeText(stored));
-  const Shape shape = stored.size() == header.raw_shape.size() ? InValues(*golden.type, stored)
+  Shape shape = stored.size() == header.raw_shape.size() ? InValues(*golden.type, stored)
                                                                : InValues(*header.type, header.raw_shape);
   if (!Contains(Box::Whole(shape), box) || ElementCount(shape) != ElementCount(InValues(*golden.type, stored)))
     return Fail("{}: its valid shape does not fit {}", inputs_.catalog->PathOf(golden), ShapeText(shape));
-  return inputs_.catalog->OpenBox(golden, shape, box, context_.io);
+  return shape;
+}
+
+Result<Tensor> MergedTensors::PieceOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const {
+  const Result<Shape> shape = ShapeOfGolden(golden, header, box);
+  return shape ? inputs_.catalog->OpenBox(golden, *shape, box, context_.io) : Forward(shape);
 }
 
 Ruling MergedTensors::RulingFor(const std::string& name, const Golden& golden, const DumpHeader& header) const {
@@ -111,7 +115,14 @@ void MergedTensors::LoadPartOfWhole(LoadedTile& tile) const {
   const Golden* whole = inputs_.catalog->WholeTensor(header.raw_magic);
   const std::optional<Box> judged = JudgedBoxOf(whole, header);
   if (!judged || !Contains(*judged, tile.box)) return;
-  if (Result<Tensor> golden = PieceOfGolden(*whole, header, tile.box)) tile.of_whole = std::move(*golden);
+  const Result<Shape> shape = ShapeOfGolden(*whole, header, tile.box);
+  if (!shape) return;
+  tile.goldens_agree = tile.golden && inputs_.catalog->BoxHolds(*whole, *shape, tile.box, tile.golden->view, context_.io);
+  if (tile.goldens_agree) {
+    tile.of_whole = tile.golden;
+  } else if (Result<Tensor> golden = inputs_.catalog->OpenBox(*whole, *shape, tile.box, context_.io)) {
+    tile.of_whole = std::move(*golden);
+  }
 }
 
 uint64_t MergedTensors::Offer(const LoadedTile& tile, const Comparison* comparison, const Row& row) {
@@ -126,7 +137,7 @@ uint64_t MergedTensors::Offer(const LoadedTile& tile, const Comparison* comparis
   Ruling ruling = RulingFor(MergedName(header.raw_magic), *whole, header);
   const bool same_rule = comparison != nullptr && comparison->ruling.rule.test == ruling.rule.test &&
                          comparison->ruling.rule.match == ruling.rule.match;
-  offered_[row.item]->ahead = same_rule && Identical(pair.golden.view, tile.golden->view)
+  offered_[row.item]->ahead = same_rule && tile.goldens_agree
                                   ? SumOfPiece(piece, tile.box.offset, raw_shape, comparison->statistics, row)
                                   : ComparePiece(pair, piece, header, std::move(ruling));
   return pair.golden.view.Count() * BytesOf(pair.golden.view.type);

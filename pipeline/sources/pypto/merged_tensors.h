@@ -66,6 +66,8 @@ class MergedTensors {
 
   void SplitOffRunning(std::span<Gathered* const> of_address, std::vector<std::unique_ptr<Gathered>>& running) const;
   std::vector<std::unique_ptr<Gathered>> TakeTensors();
+  // In which the golden has a place for the box.
+  Result<Shape> ShapeOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const;
   Result<Tensor> PieceOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const;
   PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header, Ruling ruling) const;
   const Golden* GoldenOf(const MergedTensor& tensor, bool began_anew) const;

@@ -1,5 +1,7 @@
 #include "pipeline/sources/pypto/run_dataflow.h"
 
+#include <tbb/parallel_invoke.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -182,22 +184,27 @@ void AddValues(const DumpedRun& run, CauseSources& sources, Dataflow& flow) {
   }
 }
 
+void AddSteps(const DumpedRun& run, std::set<std::optional<int64_t>>& graphed_devices, Dataflow& flow) {
+  const DumpListing& listing = run.inputs.listing;
+  for (size_t begin = 0, end = 0; begin < listing.Size(); begin = end) {
+    while (end < listing.Size() && listing.DeviceOf(end) == listing.DeviceOf(begin)) ++end;
+    TaskOrder order;
+    std::optional<DeviceReplay> replay;
+    tbb::parallel_invoke([&] { replay.emplace(run, std::span(run.records).subspan(begin, end - begin), flow); },
+                         [&] { order = OrderTasks(run.inputs, run.records, begin, end); });
+    if (order.graph != nullptr) graphed_devices.insert(listing.DeviceOf(begin));
+    for (const ReplayedTask& task : order.tasks) {
+      if (Step step = replay->StepOf(task); !step.reads.empty() || !step.writes.empty())
+        flow.steps.push_back(std::move(step));
+    }
+  }
+}
+
 }  // namespace
 
 Dataflow DataflowOf(const DumpedRun& run, CauseSources& sources, std::set<std::optional<int64_t>>& graphed_devices) {
   Dataflow flow;
-  AddValues(run, sources, flow);
-  const DumpListing& listing = run.inputs.listing;
-  for (size_t begin = 0, end = 0; begin < listing.Size(); begin = end) {
-    while (end < listing.Size() && listing.DeviceOf(end) == listing.DeviceOf(begin)) ++end;
-    const TaskOrder order = OrderTasks(run.inputs, run.records, begin, end);
-    if (order.graph != nullptr) graphed_devices.insert(listing.DeviceOf(begin));
-    DeviceReplay replay(run, std::span(run.records).subspan(begin, end - begin), flow);
-    for (const ReplayedTask& task : order.tasks) {
-      if (Step step = replay.StepOf(task); !step.reads.empty() || !step.writes.empty())
-        flow.steps.push_back(std::move(step));
-    }
-  }
+  tbb::parallel_invoke([&] { AddValues(run, sources, flow); }, [&] { AddSteps(run, graphed_devices, flow); });
   for (const MergedTensor& tensor : run.merged) {
     flow.wholes.push_back({run.ItemOf(tensor), tensor.is_running ? tensor.items : tensor.wrong_items});
   }

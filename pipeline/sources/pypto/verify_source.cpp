@@ -72,7 +72,11 @@ class VerifySource : public Source {
 
   void Map(Item& item) override {
     if (IsMerged(item.number)) return;
-    auto& tile = item.mapped.emplace<LoadedTile>(LoadDump(inputs_, item.number, context->io));
+    const DumpName& name = inputs_.listing[item.number].parsed;
+    IoPolicy of_dump = context->io;
+    of_dump.expected_size = sizes_.SizeOf(name);
+    auto& tile = item.mapped.emplace<LoadedTile>(LoadDump(inputs_, item.number, of_dump));
+    sizes_.Note(name, tile.bytes_read);
     LoadGolden(inputs_, context->io, tile);
     if (!item.is_again && IsToMerge(item.number, tile)) merger_->LoadPartOfWhole(tile);
     item.bytes_read = tile.bytes_read;
@@ -223,6 +227,7 @@ class VerifySource : public Source {
   RunInputs inputs_;
   DumpedRun run_{inputs_};
   FileForecast forecast_{inputs_};
+  SizeForecast sizes_;
   std::optional<Profile> profile_;
   RawLayouts layouts_;
   std::optional<InputErrors> input_errors_;
