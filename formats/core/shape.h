@@ -15,6 +15,8 @@ namespace dumpdiff {
 // no allocation.
 using Shape = absl::InlinedVector<int64_t, 4>;
 
+inline Shape ShapeOf(const std::vector<int64_t>& numbers) { return {numbers.begin(), numbers.end()}; }
+
 inline constexpr size_t kMaxRank = 64;
 inline constexpr int64_t kMaxElements = int64_t{1} << 48;
 

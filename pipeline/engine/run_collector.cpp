@@ -149,7 +149,7 @@ void RunCollector::Summarize(Source& source) {
   CountMissing();
   summary_.changes = tracker_.Finish(context_.SelectsAll());
   summary_.inputs = source.findings.inputs;
-  summary_.date = tracker_.Date();
+  source.findings.date = tracker_.Date();
   constexpr double kLeastUntroubledCoverage = 0.5;
   const bool troubled = summary_.counts.error > 0 || !CoverageShortfall(summary_, kLeastUntroubledCoverage).empty();
   tbb::parallel_invoke([&] { summary_.history = tracker_.History(troubled); }, [&] { AddPortraits(source, examples); });

@@ -17,26 +17,26 @@ template <typename... Args>
 }  // namespace
 
 void Buffer::RequireCount(size_t count) const {
-  if (CheckedElementCount(shape) != static_cast<int64_t>(count)) {
-    RefuseArgument("the shape {} does not fit a vector of {} elements", ShapeText(shape), count);
+  if (CheckedElementCount(ShapeOf(shape)) != static_cast<int64_t>(count)) {
+    RefuseArgument("the shape {} does not fit a vector of {} elements", ShapeText(ShapeOf(shape)), count);
   }
 }
 
 TensorView CheckedView(const Buffer& buffer) {
   const std::optional<ElementType> type = ParseElementType(buffer.dtype);
   if (!type) RefuseArgument("there is no element type named '{}'", buffer.dtype);
-  const std::optional<int64_t> count = CheckedElementCount(buffer.shape);
-  if (!count) RefuseArgument("the shape {} is negative or too large", ShapeText(buffer.shape));
+  const Shape shape = ShapeOf(buffer.shape);
+  const Shape strides = ShapeOf(buffer.strides);
+  const std::optional<int64_t> count = CheckedElementCount(shape);
+  if (!count) RefuseArgument("the shape {} is negative or too large", ShapeText(shape));
   if (*count > 0 && buffer.data == nullptr) RefuseArgument("a buffer of {} elements has no data", *count);
-  TensorView view = TensorView::Dense(buffer.data, *type, buffer.shape);
-  if (buffer.strides.empty()) return view;
+  TensorView view = TensorView::Dense(buffer.data, *type, shape);
+  if (strides.empty()) return view;
   const auto impossible = [](int64_t stride) { return stride < 0 || stride > kMaxElements; };
-  if (buffer.strides.size() != buffer.shape.size() ||
-      std::any_of(buffer.strides.begin(), buffer.strides.end(), impossible)) {
-    RefuseArgument("the strides {} are negative or do not fit the shape {}", ShapeText(buffer.strides),
-                   ShapeText(buffer.shape));
+  if (strides.size() != shape.size() || std::ranges::any_of(strides, impossible)) {
+    RefuseArgument("the strides {} are negative or do not fit the shape {}", ShapeText(strides), ShapeText(shape));
   }
-  view.strides = buffer.strides;
+  view.strides = strides;
   return view;
 }
 

@@ -29,9 +29,9 @@ std::string FindingsText(const CompareResult& result, const Rule& rule, const Te
   if (!result.where.empty()) text += "\nWhere: " + result.where;
   if (!result.worst.empty()) text += "\nWorst elements:";
   for (const WrongElement& element : result.worst) {
-    text += fmt::format("\n  {} golden {}, tested {}, error {:.6g}, tolerance {:.3g}", ShapeText(element.index),
-                        StoredValueText(element.golden, golden.type), StoredValueText(element.tested, tested.type),
-                        element.error, element.tolerance);
+    text += fmt::format("\n  {} golden {}, tested {}, error {:.6g}, tolerance {:.3g}",
+                        ShapeText(ShapeOf(element.index)), StoredValueText(element.golden, golden.type),
+                        StoredValueText(element.tested, tested.type), element.error, element.tolerance);
   }
   return text;
 }
@@ -77,8 +77,12 @@ CompareResult v1::Compare(const Buffer& golden, const Buffer& tested, const Comp
   if (!result.passed || statistics.warn > 0) {
     const size_t limit = std::min(options.worst, kMaxWorstElements);
     for (const Offender& offender : WorstOffenders(golden_view, tested_view, rule, statistics, limit)) {
-      result.worst.push_back({CoordinatesOf(offender.flat_index, tested_view.shape), offender.golden, offender.tested,
-                              static_cast<double>(offender.error), offender.tolerance});
+      const Shape index = CoordinatesOf(offender.flat_index, tested_view.shape);
+      result.worst.push_back({{index.begin(), index.end()},
+                              offender.golden,
+                              offender.tested,
+                              static_cast<double>(offender.error),
+                              offender.tolerance});
     }
   }
   result.message = FindingsText(result, rule, golden_view, tested_view);

@@ -70,19 +70,21 @@ py::dict CompareArrays(const Elements& golden, const Elements& tested, const Com
 }
 
 py::list LoadArrays(const std::string& path, const std::optional<std::string>& name,
-                    const std::optional<std::string>& dtype, const std::optional<Shape>& shape,
+                    const std::optional<std::string>& dtype, const std::optional<std::vector<int64_t>>& shape,
                     const std::vector<std::string>& wanted_types, const py::function& make_memory) {
   py::list tensors;
   const auto allocate = [&](const std::string& tensor_name, ElementType type, const Shape& extents) {
     const py::gil_scoped_acquire held;
     const py::buffer memory = make_memory(ElementCount(extents) * BytesOf(type));
-    tensors.append(py::make_tuple(py::bytes(tensor_name), NameOf(type), extents, memory));
+    tensors.append(
+        py::make_tuple(py::bytes(tensor_name), NameOf(type), std::vector(extents.begin(), extents.end()), memory));
     return static_cast<std::byte*>(memory.request(true).ptr);
   };
   Status status;
   {
     const py::gil_scoped_release released;
-    status = LoadTensors({path, name, dtype, shape, wanted_types}, allocate);
+    status =
+        LoadTensors({path, name, dtype, shape ? std::optional(ShapeOf(*shape)) : std::nullopt, wanted_types}, allocate);
   }
   RaiseIfFailed(status);
   return tensors;

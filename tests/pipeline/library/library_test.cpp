@@ -35,7 +35,7 @@ TEST(CompareBuffers, GivesFiguresAndTheWorstElementsFirst) {
   EXPECT_EQ(result.warn, 2);
   EXPECT_EQ(result.max_abs, 2);
   ASSERT_EQ(result.worst.size(), 2U);
-  EXPECT_EQ(result.worst[0].index, Shape({1, 2}));
+  EXPECT_EQ(ShapeOf(result.worst[0].index), Shape({1, 2}));
   EXPECT_THAT(result.message, ::testing::HasSubstr("[1,2] golden 6, tested 8, error 2"));
   ASSERT_TRUE(result.needed_tolerance);
   EXPECT_TRUE(Compare(golden, tested, {.atol = result.needed_tolerance}).passed);
