@@ -287,12 +287,14 @@ class LaneKernel {
   bool MayExceed(const PairBlock& block, const Groups<T>& groups, const Errors& found) const {
     const Tag<T> d;
     for (size_t begin = 0, partial = 0; begin < groups.count; begin += groups.size, partial += hn::Lanes(d)) {
-      if (!limits_.NeedScreening(hn::Load(d, &found.errors.firsts[partial]), hn::Load(d, &found.ratios.firsts[partial])))
+      if (!limits_.NeedScreening(hn::Load(d, &found.errors.firsts[partial]),
+                                 hn::Load(d, &found.ratios.firsts[partial])))
         continue;
       Vector<T> excess = hn::Zero(d);
       for (size_t i = begin; i < std::min(begin + groups.size, groups.count); i += hn::Lanes(d)) {
-        excess = hn::Max(excess, limits_.Screen(hn::Abs(Loader::Load(block.golden, i)),
-                                                hn::Abs(Loader::Load(block.tested, i)), ErrorLanes<Loader>{block}.Error(i)));
+        excess =
+            hn::Max(excess, limits_.Screen(hn::Abs(Loader::Load(block.golden, i)),
+                                           hn::Abs(Loader::Load(block.tested, i)), ErrorLanes<Loader>{block}.Error(i)));
       }
       if (!hn::AllFalse(d, hn::Gt(excess, hn::Zero(d)))) return true;
     }
@@ -337,7 +339,8 @@ class LaneKernel {
       sums_.largest_error =
           std::max(sums_.largest_error, ExactLargestError<Loader>(block, groups, found.errors.firsts.data(), largest));
     }
-    if (limits_.MayPassHardLimit(largest) || MayExceed<Loader>(block, groups, found)) limits_.template Count<Loader>(block, statistics_);
+    if (limits_.MayPassHardLimit(largest) || MayExceed<Loader>(block, groups, found))
+      limits_.template Count<Loader>(block, statistics_);
     const ErrorLanes<Loader> lanes{block};
     top_errors_.Offer([lanes](size_t i) HWY_ATTR { return lanes.Error(i); }, groups, found.errors, found.partials);
     top_ratios_.Offer([lanes](size_t i) HWY_ATTR { return lanes.Ratio(i); }, groups, found.ratios, found.partials);

@@ -55,8 +55,8 @@ class LaneLimits {
   // Whether some elements can be over the tolerance, given each lane's largest d and largest d / (|g| + |t|).
   HWY_INLINE bool NeedScreening(Vector<T> error, Vector<T> ratio) const {
     const Tag<T> d;
-    return !hn::AllFalse(d,
-                         hn::And(hn::Gt(error, hn::Set(d, harmless_error_)), hn::Gt(ratio, hn::Set(d, harmless_ratio_))));
+    return !hn::AllFalse(
+        d, hn::And(hn::Gt(error, hn::Set(d, harmless_error_)), hn::Gt(ratio, hn::Set(d, harmless_ratio_))));
   }
 
   // Positive wherever the error may be over the tolerance.

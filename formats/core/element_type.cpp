@@ -62,7 +62,6 @@ constexpr std::array<TypeInfo, 22> kTypeTable = {{
 
 std::span<const TypeInfo> AllTypes() { return kTypeTable; }
 
-
 double EpsilonOf(ElementType type) { return IsFloat(type) ? std::ldexp(1.0, -InfoOf(type).fraction_bits) : 0; }
 
 ElementType CoarserOf(ElementType a, ElementType b) { return EpsilonOf(a) > EpsilonOf(b) ? a : b; }

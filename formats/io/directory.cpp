@@ -48,8 +48,9 @@ std::string Directory::PathOf(std::string_view name) const { return JoinPath(pat
 
 std::optional<uint64_t> Directory::SizeOf(const std::string& name) const {
   struct stat status {};
-  if (stat(PathOf(name).c_str(), &status) != 0) return std::nullopt;
-  return status.st_size;
+  const int failure =
+      descriptor_ ? fstatat(descriptor_->Get(), name.c_str(), &status, 0) : stat(PathOf(name).c_str(), &status);
+  return failure == 0 ? std::optional<uint64_t>(status.st_size) : std::nullopt;
 }
 
 Status Directory::List(const std::function<void(std::string_view, bool)>& visit,

@@ -42,8 +42,9 @@ void AddFolder(const WalkedFolder& folder, uint64_t path_hash, const StampedFile
     path_hash = Mixed(path_hash, StableHash(TakeUntil('/', rest)));
   const Descriptor handle = Directory(folder.path).OpenFile(".", O_RDONLY | O_DIRECTORY);
   for (const std::string& name : folder.files) {
-    const uint64_t size = AddFile(handle.Get(), name.c_str(), Mixed(path_hash, StableHash(name)), stamp);
-    if (visit) visit(folder.path, name, size);
+    const uint64_t name_hash = StableHash(name);
+    const uint64_t size = AddFile(handle.Get(), name.c_str(), Mixed(path_hash, name_hash), stamp);
+    if (visit) visit({folder.path, name, name_hash, size});
   }
   if (!folder.listed) stamp.times_digest += Mixed(path_hash, 1);
 }

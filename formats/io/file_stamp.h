@@ -16,7 +16,14 @@ struct FileStamp {
   void Add(const FileStamp& other);
 };
 
-using StampedFileVisitor = std::function<void(const std::string& folder, std::string_view name, uint64_t size)>;
+struct StampedFile {
+  const std::string& folder;
+  const std::string& name;
+  uint64_t name_hash;  // its StableHash
+  uint64_t size;
+};
+
+using StampedFileVisitor = std::function<void(const StampedFile&)>;
 
 // The stamp of a file, or of all files below a folder, which are also shown to `visit`.
 FileStamp StampOf(const std::string& path, const StampedFileVisitor& visit = {});

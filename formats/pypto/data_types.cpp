@@ -43,7 +43,10 @@ const PyptoType* PyptoTypeByCode(int code) {
 
 const PyptoType* PyptoTypeByName(std::string_view name) {
   for (const PyptoType& type : kPyptoTypes) {
-    if (type.name.size() == name.size() && EqualIgnoringCase(type.name, name)) return &type;
+    if (type.name == name) return &type;
+  }
+  for (const PyptoType& type : kPyptoTypes) {
+    if (EqualIgnoringCase(type.name, name)) return &type;
   }
   return nullptr;
 }

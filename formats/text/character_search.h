@@ -2,6 +2,7 @@
 // its last few characters.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -22,9 +23,7 @@ inline Characters CharactersAt(const char* at) {
 template <typename Test>
 bool AnyCharacter(std::string_view text, Test is_sought) {
   if (text.size() < sizeof(Characters)) {
-    bool any = false;
-    for (const char c : text) any |= static_cast<bool>(is_sought(static_cast<unsigned char>(c)));
-    return any;
+    return std::ranges::any_of(text, [&](char c) { return is_sought(static_cast<unsigned char>(c)) != 0; });
   }
   const size_t last = text.size() - sizeof(Characters);
   auto found = is_sought(CharactersAt(text.data() + last));

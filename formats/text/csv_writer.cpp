@@ -1,6 +1,7 @@
 #include "formats/text/csv_writer.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -12,6 +13,7 @@ namespace dumpdiff {
 namespace {
 
 constexpr size_t kMostDigits = 32;
+constexpr int kBitsOfWritten = 8;
 
 // These return the end of what they wrote.
 template <typename Number>
@@ -53,12 +55,13 @@ void CsvWriter::Grow(size_t characters) { text_.resize(2 * size_ + characters + 
 
 std::string CsvWriter::Take() {
   text_.resize(std::exchange(size_, 0));
-  written_ = {};
+  written_.clear();
   return std::exchange(text_, {});
 }
 
 void CsvWriter::Guarded(std::string_view text) {
   if (LooksLikeFormula(text)) return Quoted("'" + Printable(text));
+  if (!AnyCharacter(text, [](auto c) { return (c <= '"') | (c == ',') | (c > '~'); })) return Word(text);
   IsPlainText(text) ? Quoted(text) : Quoted(Printable(text));
 }
 
@@ -78,7 +81,7 @@ void CsvWriter::List(const Shape& numbers) {
   EndCell(numbers.size() > 1 ? WriteText(quote, WriteShape(numbers, WriteText(quote, to))) : WriteShape(numbers, to));
 }
 
-void CsvWriter::Integer(int64_t value) { EndCell(WriteDigits(value, Room(kMostDigits))); }
+void CsvWriter::AppendInteger(int64_t value) { EndCell(WriteDigits(value, Room(kMostDigits))); }
 
 void CsvWriter::Unsigned(uint64_t value, std::string_view prefix) {
   EndCell(WriteDigits(value, WriteText(prefix, Room(prefix.size() + kMostDigits))));
@@ -89,7 +92,8 @@ void CsvWriter::Exact(Wide value) { EndCell(WriteExactly(value, Room(kMostDigits
 void CsvWriter::AppendFloat(double value, bool is_rounded) {
   char* to = Room(kMostDigits);
   if (value == 0) return EndCell(WriteText("0.0", to));
-  Written& known = written_[(std::bit_cast<uint64_t>(value) * 0x9E3779B97F4A7C15 >> 40) % written_.size()];
+  if (written_.empty()) written_.resize(size_t{1} << kBitsOfWritten);
+  Written& known = written_[std::bit_cast<uint64_t>(value) * 0x9E3779B97F4A7C15 >> (64 - kBitsOfWritten)];
   if (known.value == value && known.is_rounded == is_rounded)
     return EndCell(WriteText({text_.data() + known.place, known.length}, to));
   char* end = EndAsFloat(to, is_rounded ? WriteDigits(static_cast<float>(value), to) : WriteExactly(value, to));

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "formats/core/element_codec.h"
 #include "formats/core/shape.h"
@@ -28,8 +29,10 @@ class CsvWriter {
   void Text(std::string_view text) { text.empty() ? Empty() : Guarded(text); }
   // Quoted where needed and otherwise unchanged.
   void Verbatim(std::string_view text) { text.empty() ? Empty() : Quoted(text); }
+  // Text of our own, which needs no quotes.
+  void Word(std::string_view text) { EndCell(std::ranges::copy(text, Room(text.size())).out); }
   void List(const Shape& numbers);
-  void Integer(int64_t value);
+  void Integer(int64_t value) { value == 0 ? Word("0") : AppendInteger(value); }
   void Unsigned(uint64_t value, std::string_view prefix = "");
   // Every digit of the value.
   void Exact(Wide value);
@@ -46,7 +49,7 @@ class CsvWriter {
   std::string Take();
 
  private:
-  // A float that was written before. Finding its digits takes long, and a row's two sides mostly share theirs.
+  // A float that was written before. Finding its digits takes long, and sides and rows often share theirs.
   struct Written {
     double value = 0;
     bool is_rounded = false;
@@ -66,11 +69,12 @@ class CsvWriter {
   }
   void Guarded(std::string_view text);
   void Quoted(std::string_view text);
+  void AppendInteger(int64_t value);
   void AppendFloat(double value, bool is_rounded);
 
   std::string text_;
   size_t size_ = 0;
-  std::array<Written, 32> written_;
+  std::vector<Written> written_;
 };
 
 }  // namespace dumpdiff

@@ -61,7 +61,10 @@ class FlowSteps {
     auto run = std::make_shared<ActiveRun>(ActiveRun{number, std::move(sources_[number])});
     run->name = run->source->findings.name;
     run->source->context = &context_;
-    const Status listed = isolate([&] { return run->source->List(); });
+    const Status listed = isolate([&] {
+      if (run->source->before_listing) run->source->before_listing(*run->source);
+      return run->source->List();
+    });
     if (listed) return run;
     if (!options_.survives_broken_source) throw Refusal(listed.error());
     run->source = MakeOneRowSource(*run->source, {ObstacleKind::kDamaged, listed.error().message});

@@ -107,7 +107,8 @@ class Source {
   std::vector<Pair> troubles;        // further rows, about the run as a whole
   std::vector<std::string> aliases;  // what else a waiver may call the run
   const RunHistory* history = nullptr;
-  const FlowContext* context = nullptr;  // set before List
+  std::function<void(Source&)> before_listing;  // what its job has to do when its turn comes
+  const FlowContext* context = nullptr;         // set before List
 };
 
 // The items up to `reach` before and after one, nearest first.

@@ -111,6 +111,13 @@ void RecogniseRuns(const Baseline& baseline, std::span<SightedRun> runs) {
   PairRunsOfTheSameRows(renamed);
 }
 
+bool AreKnownByName(const Baseline& baseline, std::span<const std::string> names) {
+  std::map<std::string, int> unclaimed;
+  for (const RunHistory& known : baseline.runs) ++unclaimed[StableRunName(known.name)];
+  return std::ranges::all_of(names,
+                             [&](const std::string& name) { return unclaimed[Printable(StableRunName(name))]-- == 1; });
+}
+
 int64_t NumberOfNight(const Baseline& baseline, std::span<const SightedRun> runs) {
   const int64_t earliest =
       std::max(baseline.first_night + (baseline.is_replaced ? 0 : 1), baseline.last_night - kNightsKept + 1);

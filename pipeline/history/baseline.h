@@ -30,6 +30,8 @@ struct SightedRun {
 // Finds the history of each run: by its name, and by its likeness where several differ only in their dates or where it
 // was renamed. A run keeps the identity that it had under the same name.
 void RecogniseRuns(const Baseline& baseline, std::span<SightedRun> runs);
+// Whether runs of these names are recognised without their likeness.
+bool AreKnownByName(const Baseline& baseline, std::span<const std::string> names);
 
 // The number of the night that these runs are another try of, or else of the next night. They are another try if none
 // was executed anew, other than those that were lost or in trouble on that night.

@@ -1,7 +1,6 @@
 #include "pipeline/job/run_search.h"
 
 #include <tbb/concurrent_vector.h>
-#include <tbb/parallel_for_each.h>
 
 #include <algorithm>
 #include <map>
@@ -95,26 +94,33 @@ void TellRootsApart(const std::vector<std::string>& root_of_run, std::vector<Fou
 void StampGoldens(FoundRun& run) {
   constexpr size_t kBytesSampled = 4096;
   std::tuple<uint64_t, std::string, std::string> largest;
-  run.stamp.Add(StampOf(run.layout.verify_folder, [&](const std::string& folder, std::string_view name, uint64_t size) {
-    if (!name.ends_with(".data")) return;
-    run.sighting.likeness.sizes += ExecutionMarkOf(std::to_string(size));
-    if (size >= std::get<0>(largest)) largest = std::max(largest, {size, std::string(name), folder});
+  run.stamp.Add(StampOf(run.layout.verify_folder, [&](const StampedFile& file) {
+    if (!file.name.ends_with(".data")) return;
+    run.sighting.likeness.sizes += ExecutionMarkOf(std::to_string(file.size));
+    if (std::tie(file.size, file.name, file.folder) > largest) largest = {file.size, file.name, file.folder};
   }));
   const auto& [size, name, folder] = largest;
   if (size > 0)
     run.sighting.likeness.values = StableHash(ReadFileStart(Directory(folder), name, kBytesSampled).value_or(""));
 }
 
+void SightDump(std::string_view name, uint64_t name_hash, Sighting& sighting) {
+  sighting.execution += ExecutionMarkOf(name_hash);
+  sighting.likeness.kernels += KernelMarkOf(name);
+}
+
+}  // namespace
+
 void StampRun(FoundRun& run) {
   if (run.kind == FoundRun::Kind::kCase) run.stamp = StampOf(run.path);
   if (run.kind != FoundRun::Kind::kPypto) return;
+  run.sighting = {};
   std::set<std::optional<int64_t>> devices;
   for (const DumpFolder& dumps : run.layout.dump_folders) {
-    run.stamp.Add(StampOf(dumps.path, [&](const std::string& folder, std::string_view name, uint64_t /*size*/) {
-      if (!name.ends_with(kDumpExtension) || folder != dumps.path) return;
+    run.stamp.Add(StampOf(dumps.path, [&](const StampedFile& file) {
+      if (!file.name.ends_with(kDumpExtension) || file.folder != dumps.path) return;
       devices.insert(dumps.device);
-      run.sighting.execution += ExecutionMarkOf(name);
-      run.sighting.likeness.kernels += KernelMarkOf(name);
+      SightDump(file.name, file.name_hash, run.sighting);
     }));
   }
   run.sighting.devices = std::ssize(devices);
@@ -124,7 +130,19 @@ void StampRun(FoundRun& run) {
   }
 }
 
-}  // namespace
+void SightRun(FoundRun& run) {
+  if (run.kind != FoundRun::Kind::kPypto) return;
+  std::set<std::optional<int64_t>> devices;
+  for (const DumpFolder& dumps : run.layout.dump_folders) {
+    // A folder that cannot be listed is reported when its run is compared.
+    std::ignore = Directory(dumps.path).List([&](std::string_view name, bool is_folder) {
+      if (is_folder || !name.ends_with(kDumpExtension)) return;
+      devices.insert(dumps.device);
+      SightDump(name, StableHash(name), run.sighting);
+    });
+  }
+  run.sighting.devices = std::ssize(devices);
+}
 
 void RequireRoots(const std::vector<std::string>& roots) {
   for (const std::string& root : roots) {
@@ -154,7 +172,6 @@ std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std:
     run.identity = StableRunName(run.name);
     if (const int count = ++repeats[run.identity]; count > 1) run.identity += fmt::format("#{}", count);
   }
-  tbb::parallel_for_each(runs, StampRun);
   return runs;
 }
 

@@ -20,14 +20,19 @@ struct FoundRun {
   std::string identity;  // see Source::identity
   RunLayout layout;
   std::string error;  // why the folder is unreadable
-  FileStamp stamp;    // of all that is read
-  Sighting sighting;  // of a PyPTO run
+  FileStamp stamp;    // of all that is read; see StampRun
+  Sighting sighting;  // of a PyPTO run; likewise
 };
 
 void RequireRoots(const std::vector<std::string>& roots);
 // The runs, sorted by root and name. The result folder `out` is not entered. Refuses a root that is no folder, and an
 // `out` that would hide a run.
 std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& out);
+
+// Asks for the size and times of each file.
+void StampRun(FoundRun& run);
+// Only the part of the sighting that the names of the dumps tell.
+void SightRun(FoundRun& run);
 
 std::unique_ptr<Source> MakeRunSource(const FoundRun& run);
 

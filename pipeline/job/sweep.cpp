@@ -38,21 +38,32 @@ std::string SettingsText(const JobSpec& spec, const JobSettings& settings) {
   return Printable(fmt::format("dumpdiff {} {}", Version(), ShellLine(words)));
 }
 
-std::string PlanOf(const std::vector<FoundRun>& runs) {
+std::string PlanOf(std::span<const FoundRun> runs) {
   uint64_t digest = StableHash("");
   for (const FoundRun& run : runs) digest = StableHash(fmt::format("{}/{}/", run.name, run.stamp.sizes_digest), digest);
   return fmt::format("{:016x}", digest);
 }
 
-void NoteExecutions(const std::vector<FoundRun>& found, const Sources& sources, Manifest& manifest) {
+// `executions` are the runs' own, by number.
+void NoteInputs(std::span<const FoundRun> found, std::span<const uint64_t> executions, Manifest& manifest) {
   uint64_t digest = StableHash("");
   int64_t newest = 0;
   for (size_t number = 0; number < found.size(); ++number) {
-    digest = StableHash(fmt::format("{}/", sources[number]->sighting.execution), digest);
+    digest = StableHash(fmt::format("{}/", executions[number]), digest);
     newest = std::max(newest, found[number].stamp.newest);
   }
+  manifest.plan = PlanOf(found);
   manifest.executions = fmt::format("{:016x}", digest);
   manifest.newest_input = UtcText(newest);
+}
+
+// Stamping a run just before it is read leaves its files in the caches, which halves what the two cost the kernel. But
+// shards are dealt, finished runs found and renamed ones recognised by their stamps.
+bool NeedsStampsFirst(const JobSpec& spec, const Baseline* baseline, const std::vector<FoundRun>& found) {
+  if (spec.resume || ShardOf(spec).second > 1) return true;
+  std::vector<std::string> names(found.size());
+  std::ranges::transform(found, names.begin(), &FoundRun::name);
+  return baseline != nullptr && !AreKnownByName(*baseline, names);
 }
 
 std::string FingerprintOf(const FoundRun& run, const Source& source, const Manifest& manifest, int64_t night) {
@@ -138,10 +149,16 @@ Outcome Sweep(const JobSpec& spec, const JobSettings& settings) {
   if (found.empty() && (baseline == nullptr || baseline->runs.empty())) {
     Refuse("no runs: looked for dump_tensor*, verify* and case folders below {}", fmt::join(spec.folders, ", "));
   }
+  const bool stamps_first = NeedsStampsFirst(spec, baseline, found);
   Sources sources(found.size());
-  tbb::parallel_for(size_t{0}, found.size(), [&](size_t number) { sources[number] = MakeRunSource(found[number]); });
-  Manifest manifest{.plan = PlanOf(found),
-                    .settings = SettingsText(spec, settings),
+  std::vector<uint64_t> executions(found.size());
+  tbb::parallel_for(size_t{0}, found.size(), [&](size_t number) {
+    if (stamps_first) StampRun(found[number]);
+    if (!stamps_first && baseline != nullptr) SightRun(found[number]);
+    sources[number] = MakeRunSource(found[number]);
+    executions[number] = sources[number]->sighting.execution;
+  });
+  Manifest manifest{.settings = SettingsText(spec, settings),
                     .baseline_digest = baseline != nullptr ? baseline->digest : "",
                     .shard = shard,
                     .shards = shards,
@@ -149,7 +166,6 @@ Outcome Sweep(const JobSpec& spec, const JobSettings& settings) {
                     .exit = settings.exit,
                     .rule_words = settings.rule_words,
                     .baseline = baseline != nullptr ? spec.baseline : ""};
-  NoteExecutions(found, sources, manifest);
   const int64_t night = job.Recall(sources).number.value_or(1);
   found.resize(sources.size());  // lost runs have no files
   std::vector<uint64_t> bytes(found.size());
@@ -172,7 +188,16 @@ Outcome Sweep(const JobSpec& spec, const JobSettings& settings) {
     resumed += stored ? 1 : 0;
   }
   finished.clear();
+  for (size_t number = 0; !stamps_first && number < executions.size(); ++number) {
+    sources[number]->before_listing = [&, number](Source& source) {
+      StampRun(found[number]);
+      if (found[number].kind == FoundRun::Kind::kPypto) source.sighting = found[number].sighting;
+      executions[number] = source.sighting.execution;
+      share[number].fingerprint = FingerprintOf(found[number], source, manifest, night);
+    };
+  }
   CompareIntoJournal(std::move(sources), manifest, journal, job, share);
+  NoteInputs(std::span(found).first(executions.size()), executions, manifest);
 
   manifest.rule_warnings = settings.RuleWarnings(resumed == 0);
   Outcome outcome =

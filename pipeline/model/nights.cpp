@@ -15,6 +15,8 @@ uint64_t Scrambled(uint64_t hash) {
 
 uint64_t ExecutionMarkOf(std::string_view dump_name) { return Scrambled(StableHash(dump_name)); }
 
+uint64_t ExecutionMarkOf(uint64_t stable_hash_of_name) { return Scrambled(stable_hash_of_name); }
+
 uint64_t KernelMarkOf(std::string_view dump_name) {
   enum Field { kTask, kSeq, kCallop, kRootHash, kFuncHash, kRawMagic, kTime };
   uint64_t hash = StableHash("");

@@ -18,6 +18,7 @@ struct Likeness {
 
 // What one dump adds to Sighting::execution, and to Likeness::kernels, which leaves out its task id and time.
 uint64_t ExecutionMarkOf(std::string_view dump_name);
+uint64_t ExecutionMarkOf(uint64_t stable_hash_of_name);
 uint64_t KernelMarkOf(std::string_view dump_name);
 
 // What a run's files tell before any is compared.

@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kMostWorstLines = 8000;
 constexpr size_t kMostLineGroups = 4000;
+constexpr size_t kUsualLineBesideName = 96;
 constexpr size_t kCauseCell = 6;
 constexpr size_t kKernelCell = 13;
 
@@ -27,8 +28,11 @@ std::string_view CellOfLine(std::string_view line, size_t number) {
 
 std::string PageLineOf(const Row& row) {
   std::string line;
+  line.reserve(row.name.size() + kUsualLineBesideName);
   const auto add = [&](std::string_view cell) {
-    if (!cell.empty()) line += Printable(cell.substr(0, kLongestCell)) + (cell.size() > kLongestCell ? "..." : "");
+    const std::string_view kept = cell.substr(0, kLongestCell);
+    if (!kept.empty()) IsPlainText(kept) ? line += kept : line += Printable(kept);
+    if (kept.size() < cell.size()) line += "...";
     line += '\t';
   };
   add(DeviceText(row.device));

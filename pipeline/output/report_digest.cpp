@@ -36,10 +36,19 @@ int GravityOf(const Counts& counts) {
   return counts.skip > 0 ? 1 : 0;
 }
 
-void AddToGroup(const Row& row, std::map<std::string, RowGroup>& groups) {
-  std::string title = GroupTitleOf(row);
-  if (groups.size() >= kMostGroups && !row.kernel && !groups.contains(title)) title = "further tensors";
-  RowGroup& group = groups[title];
+RowGroup& GroupOf(const Row& row, Digest& digest) {
+  auto& groups = digest.groups;
+  if (row.kernel && row.kind != RowKind::kMerged) {
+    auto& [kernel, title] = digest.last_kernel_title;
+    if (title.empty() || kernel != row.kernel->func_hash)
+      digest.last_kernel_title = {row.kernel->func_hash, GroupTitleOf(row)};
+    return groups[title];
+  }
+  const std::string title = GroupTitleOf(row);
+  return groups[groups.size() >= kMostGroups && !row.kernel && !groups.contains(title) ? "further tensors" : title];
+}
+
+void AddToGroup(const Row& row, RowGroup& group) {
   const int before = GravityOf(group.counts);
   group.counts.Add(row);
   if (GravityOf(group.counts) > before) group.example = RowBrief::Of(row);
@@ -92,7 +101,13 @@ int64_t KeepAffordable(std::vector<Item>& items, size_t& left, Cost cost) {
 
 size_t PageBytesOf(std::string_view text) {
   size_t bytes = text.size() + 3;
-  for (const char c : text) bytes += c == '<' ? 5 : c == '"' || c == '\\' || c == '\t' ? 1 : 0;
+  static constexpr auto kOfEscape = [] {
+    std::array<uint8_t, 256> more{};
+    more['"'] = more['\\'] = more['\t'] = 1;
+    more['<'] = 5;
+    return more;
+  }();
+  for (const char c : text) bytes += kOfEscape[static_cast<unsigned char>(c)];
   return bytes;
 }
 
@@ -108,7 +123,7 @@ void ReportDigest::Note(const Row& row, Digest& digest) const {
   if (++digest.rows <= int64_t{kMostRowsInCloseUp}) digest.close_ups.push_back(CloseUpOf(row));
   if (row.informational) return;
   if (row.compared && std::ranges::count(digest.rules, row.rule) == 0) digest.rules.emplace_back(row.rule);
-  AddToGroup(row, digest.groups);
+  AddToGroup(row, GroupOf(row, digest));
   if (row.verdict == Verdict::kFail && row.waived.empty() && row.cause.empty())
     RowBrief::Of(row).KeepAmongFirst(digest.first_failures);
   if ((row.change == Change::kNewFailure || row.change == Change::kWorse) && row.cause.empty()) {

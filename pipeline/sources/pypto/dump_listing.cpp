@@ -13,6 +13,20 @@ namespace {
 
 constexpr size_t kNamesInATask = 1024;
 
+// What is sorted in the place of a dump, which is slow to move.
+struct Rank {
+  uint64_t group = 0;  // the device's place among all, whether the name is on the pattern, and the call-op
+  uint64_t time_stamp = 0;
+  ListedDump* dump = nullptr;
+};
+
+template <typename Visit>
+void ForEachDump(size_t dumps, const Visit& visit) {
+  tbb::parallel_for(tbb::blocked_range<size_t>(0, dumps, kNamesInATask), [&](const auto& items) {
+    for (size_t item = items.begin(); item < items.end(); ++item) visit(item);
+  });
+}
+
 }  // namespace
 
 Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, StageClock& clock) {
@@ -40,24 +54,28 @@ Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, St
 
 void DumpListing::GroupByCallop(StageClock& clock) {
   const StageClock::Scope sorting(clock, Stage::kSortNames);
-  tbb::parallel_for(tbb::blocked_range(dumps_.begin(), dumps_.end(), kNamesInATask), [&](const auto& dumps) {
-    for (ListedDump& dump : dumps) {
-      const std::optional<DumpName> parsed = ParseDumpName(dump.name);
-      dump.parsed = parsed.value_or(DumpName{});
-      dump.on_pattern = parsed.has_value();
-    }
+  std::vector<std::optional<int64_t>> devices = devices_;
+  std::ranges::sort(devices);
+  std::vector<Rank> ranks(dumps_.size());
+  ForEachDump(dumps_.size(), [&](size_t item) {
+    ListedDump& dump = dumps_[item];
+    const std::optional<DumpName> parsed = ParseDumpName(dump.name);
+    dump.parsed = parsed.value_or(DumpName{});
+    dump.on_pattern = parsed.has_value();
+    const uint64_t device = std::ranges::lower_bound(devices, devices_[dump.folder]) - devices.begin();
+    ranks[item] = {(2 * device + (dump.on_pattern ? 1 : 0)) << 32 | dump.parsed.callop, dump.parsed.time_stamp, &dump};
   });
-  const auto group = [&](const ListedDump& dump) {
-    return std::tie(devices_[dump.folder], dump.on_pattern, dump.parsed.callop);
-  };
-  tbb::parallel_sort(dumps_.begin(), dumps_.end(), [&](const ListedDump& a, const ListedDump& b) {
-    if (group(a) != group(b)) return group(a) < group(b);
-    return std::tie(a.parsed.time_stamp, a.parsed.operand, a.name, a.folder) <
-           std::tie(b.parsed.time_stamp, b.parsed.operand, b.name, b.folder);
+  tbb::parallel_sort(ranks, [](const Rank& a, const Rank& b) {
+    if (a.group != b.group) return a.group < b.group;
+    if (a.time_stamp != b.time_stamp) return a.time_stamp < b.time_stamp;
+    return std::tie(a.dump->parsed.operand, a.dump->name, a.dump->folder) <
+           std::tie(b.dump->parsed.operand, b.dump->name, b.dump->folder);
   });
-  dumps_.shrink_to_fit();
-  for (size_t item = 0; item < dumps_.size(); ++item) {
-    if (item == 0 || group(dumps_[item]) != group(dumps_[item - 1])) group_starts_.push_back(item);
+  std::vector<ListedDump> sorted(ranks.size());
+  ForEachDump(ranks.size(), [&](size_t item) { sorted[item] = std::move(*ranks[item].dump); });
+  dumps_ = std::move(sorted);
+  for (size_t item = 0; item < ranks.size(); ++item) {
+    if (item == 0 || ranks[item].group != ranks[item - 1].group) group_starts_.push_back(item);
   }
   group_starts_.push_back(dumps_.size());
 }

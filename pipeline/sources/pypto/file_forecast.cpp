@@ -25,7 +25,8 @@ void SizeForecast::Note(const DumpName& name, size_t size) {
   const uint64_t hash = HashOfOperand(name);
   std::atomic<uint64_t>& slot = slots_[(hash >> 48) % slots_.size()];
   const uint64_t before = slot.load(std::memory_order_relaxed);
-  const uint64_t after = (before & ~kSizeBits) == hash && (before & kSizeBits) != size ? hash : hash | (size & kSizeBits);
+  const uint64_t after =
+      (before & ~kSizeBits) == hash && (before & kSizeBits) != size ? hash : hash | (size & kSizeBits);
   if (after != before) slot.store(after, std::memory_order_relaxed);
 }
 

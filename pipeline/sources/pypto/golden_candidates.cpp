@@ -89,10 +89,11 @@ std::vector<GoldenCandidates::Entry> GoldenCandidates::SortIntoBuckets() {
   std::partial_sum(bucket_starts_.begin(), bucket_starts_.end(), bucket_starts_.begin());
   std::vector<Entry> entries(goldens.size());
   for (size_t i = goldens.size(); i-- > 0;) entries[--bucket_starts_[BucketOf(places[i])]] = {places[i], &goldens[i]};
-  tbb::parallel_for(tbb::blocked_range<size_t>(0, bucket_starts_.size() - 1, kGoldensInATask), [&](const auto& buckets) {
-    for (size_t bucket = buckets.begin(); bucket < buckets.end(); ++bucket)
-      std::sort(entries.begin() + bucket_starts_[bucket], entries.begin() + bucket_starts_[bucket + 1]);
-  });
+  tbb::parallel_for(
+      tbb::blocked_range<size_t>(0, bucket_starts_.size() - 1, kGoldensInATask), [&](const auto& buckets) {
+        for (size_t bucket = buckets.begin(); bucket < buckets.end(); ++bucket)
+          std::sort(entries.begin() + bucket_starts_[bucket], entries.begin() + bucket_starts_[bucket + 1]);
+      });
   return entries;
 }
 
@@ -123,9 +124,9 @@ GoldenCandidates::Places GoldenCandidates::PlacesOf(GoldenTie tie, const DumpHea
   const auto at = [&](std::span<const int64_t> offset) -> LoopLookup::Range {
     const uint64_t place = PlaceHash(tie, header.callop, header.raw_magic, is_output, offset);
     const size_t bucket = BucketOf(place);
-    const auto [begin, end] = std::ranges::equal_range(entries_.begin() + bucket_starts_[bucket],
-                                                       entries_.begin() + bucket_starts_[bucket + 1], place, {},
-                                                       &Entry::place);
+    const auto [begin, end] =
+        std::ranges::equal_range(entries_.begin() + bucket_starts_[bucket],
+                                 entries_.begin() + bucket_starts_[bucket + 1], place, {}, &Entry::place);
     return {static_cast<uint32_t>(begin - entries_.begin()), static_cast<uint32_t>(end - entries_.begin())};
   };
   return {at(header.offset), tie == GoldenTie::kLoose && !header.offset.empty() ? at({}) : LoopLookup::Range()};

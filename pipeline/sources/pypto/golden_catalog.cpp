@@ -11,9 +11,11 @@ namespace {
 
 constexpr int64_t kLargestResident = int64_t{16} << 20;
 
-// Each column of tiles mostly has a call-op of its own, and would read all the others' bytes again. Reading a file three
-// times costs more than mapping it.
-bool HasManyColumns(const Shape& shape, const Box& box) { return shape.size() > 1 && shape.back() > 2 * box.extent.back(); }
+// Each column of tiles mostly has a call-op of its own, and would read all the others' bytes again. Reading a file
+// three times costs more than mapping it.
+bool HasManyColumns(const Shape& shape, const Box& box) {
+  return shape.size() > 1 && shape.back() > 2 * box.extent.back();
+}
 
 }  // namespace
 
@@ -59,7 +61,8 @@ std::shared_ptr<const Result<Tensor>> GoldenCatalog::ReadStretchAround(const Gol
   const auto bytes = static_cast<int64_t>(golden.type->StoredBytes());
   const int64_t unit = kUnitBytes / bytes;
   const int64_t count = ElementCount(shape);
-  if (count * bytes > kKeptInStretches && count * bytes <= kLargestResident && HasManyColumns(shape, box)) return nullptr;
+  if (count * bytes > kKeptInStretches && count * bytes <= kLargestResident && HasManyColumns(shape, box))
+    return nullptr;
   // Whole rows, so that the tiles side by side lie in one stretch.
   Shape corner = box.offset;
   corner.back() = shape.size() == 1 ? corner.back() : 0;
@@ -117,8 +120,10 @@ bool GoldenCatalog::BoxHolds(const Golden& golden, const Shape& shape, const Box
     const int64_t begin = (FlatIndexOf(box.offset, shape) + slab.offset[axis] * strides[axis]) * bytes;
     int64_t end = begin + bytes;
     for (size_t each = 0; each < shape.size(); ++each) end += (slab.extent[each] - 1) * strides[each] * bytes;
-    const auto part = InputFile::ReadPart(FolderOf(golden), std::string(golden.file), ElementCount(shape) * bytes, begin, end);
-    if (!part || !Identical({part->Content().data(), values.type, slab.extent, strides}, values.Slice(slab))) return false;
+    const auto part =
+        InputFile::ReadPart(FolderOf(golden), std::string(golden.file), ElementCount(shape) * bytes, begin, end);
+    if (!part || !Identical({part->Content().data(), values.type, slab.extent, strides}, values.Slice(slab)))
+      return false;
   }
   return true;
 }

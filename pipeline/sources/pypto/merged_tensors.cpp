@@ -83,7 +83,7 @@ Result<Shape> MergedTensors::ShapeOfGolden(const Golden& golden, const DumpHeade
   if (!CheckedStoredCount(*golden.type, stored))
     return Fail("{}: impossible shape {}", inputs_.catalog->PathOf(golden), ShapeText(stored));
   Shape shape = stored.size() == header.raw_shape.size() ? InValues(*golden.type, stored)
-                                                               : InValues(*header.type, header.raw_shape);
+                                                         : InValues(*header.type, header.raw_shape);
   if (!Contains(Box::Whole(shape), box) || ElementCount(shape) != ElementCount(InValues(*golden.type, stored)))
     return Fail("{}: its valid shape does not fit {}", inputs_.catalog->PathOf(golden), ShapeText(shape));
   return shape;
@@ -117,7 +117,8 @@ void MergedTensors::LoadPartOfWhole(LoadedTile& tile) const {
   if (!judged || !Contains(*judged, tile.box)) return;
   const Result<Shape> shape = ShapeOfGolden(*whole, header, tile.box);
   if (!shape) return;
-  tile.goldens_agree = tile.golden && inputs_.catalog->BoxHolds(*whole, *shape, tile.box, tile.golden->view, context_.io);
+  tile.goldens_agree =
+      tile.golden && inputs_.catalog->BoxHolds(*whole, *shape, tile.box, tile.golden->view, context_.io);
   if (tile.goldens_agree) {
     tile.of_whole = tile.golden;
   } else if (Result<Tensor> golden = inputs_.catalog->OpenBox(*whole, *shape, tile.box, context_.io)) {

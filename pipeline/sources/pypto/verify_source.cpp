@@ -59,9 +59,12 @@ class VerifySource : public Source {
     inputs_.listing.GroupByCallop(context->clock);
     if (sighting.execution == 0) sighting = inputs_.listing.Sighted();
     const StageClock::Scope linking(context->clock, Stage::kLinkIndex);
-    if (inputs_.catalog)
-      inputs_.matcher = std::make_unique<GoldenMatcher>(*inputs_.catalog, inputs_.listing, *inputs_.program);
-    run_.records.resize(inputs_.listing.Size());
+    tbb::parallel_invoke([&] { run_.records.resize(inputs_.listing.Size()); },
+                         [&] {
+                           if (!inputs_.catalog) return;
+                           inputs_.matcher =
+                               std::make_unique<GoldenMatcher>(*inputs_.catalog, inputs_.listing, *inputs_.program);
+                         });
     input_errors_.emplace(inputs_, context->io);
     merger_.emplace(inputs_, run_.records, *context);
     if (observer_ != nullptr) observer_->Prepared(inputs_);
