@@ -15,6 +15,7 @@ struct PairBlock {
   ElementType golden_type;
   ElementType tested_type;
   size_t count;
+  std::array<const std::byte*, 2> coming{};  // where each side's next block is, unless it follows
 
   const std::byte* Golden(size_t index) const { return golden + index * BytesOf(golden_type); }
   const std::byte* Tested(size_t index) const { return tested + index * BytesOf(tested_type); }

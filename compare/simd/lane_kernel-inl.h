@@ -120,9 +120,9 @@ class LaneKernel {
   template <class Loader>
   bool TryLoaded(const PairBlock& block) {
     bool is_same = false;
-    const Side golden = MeasureSide<Loader, true>(block.golden, block.count, block.tested, is_same);
+    const Side golden = MeasureSide<Loader, true>(block, is_same);
     if (!golden.FitsLanes(block.golden_type)) return false;
-    const Side tested = is_same ? golden : MeasureSide<Loader, false>(block.tested, block.count, block.golden, is_same);
+    const Side tested = is_same ? golden : MeasureSide<Loader, false>(block, is_same);
     if (!tested.FitsLanes(block.tested_type)) return false;
     if (is_same) {
       sums_.both_zero += golden.zeros;
@@ -142,9 +142,14 @@ class LaneKernel {
     for (size_t line = 0; line < bytes; line += 64) __builtin_prefetch(at + line, 0, 2);
   }
 
-  // Most blocks equal the other side's bit for bit, which this can find out on its way.
-  template <class Loader, bool kCompares>
-  static HWY_NOINLINE Side MeasureSide(const std::byte* elements, size_t count, const std::byte* other, bool& is_same) {
+  // Most blocks are the same on both sides, bit for bit, which the golden's turn finds out on its way.
+  template <class Loader, bool kIsGolden>
+  static HWY_NOINLINE Side MeasureSide(const PairBlock& block, bool& is_same) {
+    const std::byte* const elements = kIsGolden ? block.golden : block.tested;
+    const std::byte* const other = block.tested;
+    const size_t count = block.count;
+    const std::array coming = {block.coming[0] != nullptr ? block.coming[0] : elements + count * Loader::kBytes,
+                               block.coming[1] != nullptr ? block.coming[1] : other + count * Loader::kBytes};
     const Tag<T> d;
     const hn::RebindToUnsigned<Tag<T>> bits;
     const size_t lanes = hn::Lanes(d);
@@ -163,9 +168,8 @@ class LaneKernel {
       Vector<T> second_squares = sum;
       // Two vectors a turn halve the chain of dependent additions.
       for (const size_t end = std::min(i + Groups<T>::LargestSize(), count); i < end; i += 2 * lanes) {
-        if constexpr (kCompares) {
-          for (const std::byte* side : {elements, other})
-            Prefetch(side + (count + i) * Loader::kBytes, 2 * lanes * Loader::kBytes);
+        if constexpr (kIsGolden) {
+          for (const std::byte* side : coming) Prefetch(side + i * Loader::kBytes, 2 * lanes * Loader::kBytes);
           for (size_t vector = 0; vector < 2 * Loader::kBytes / sizeof(T); ++vector) {
             const auto load = [&](const std::byte* side) HWY_ATTR {
               return hn::BitCast(bits, NativeLoader<T>::Load(side + i * Loader::kBytes, vector * lanes));
@@ -188,7 +192,7 @@ class LaneKernel {
       hn::Store(abs_sum, d, &abs_sums[partials]);
       hn::Store(hn::Add(first_squares, second_squares), d, &squares[partials]);
     }
-    if constexpr (kCompares) is_same = hn::AllTrue(bits, hn::Eq(differences, hn::Zero(bits)));
+    if constexpr (kIsGolden) is_same = hn::AllTrue(bits, hn::Eq(differences, hn::Zero(bits)));
     return {hn::GetLane(hn::MinOfLanes(d, low)), LargestLane<T>(high),
             SumWide(sums.data(), partials),      SumWide(abs_sums.data(), partials),
             SumWide(squares.data(), partials),   static_cast<int64_t>(zeros)};

@@ -92,12 +92,19 @@ class BlockRouter {
   Statistics& statistics_;
 };
 
-void MeasureOnTarget(const TensorView& golden, const TensorView& tested, const ElementTest& test,
+void MeasureOnTarget(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks,
                      Statistics& statistics) {
   BlockReader reader(golden, tested);
   BlockRouter router(test, statistics);
   const int64_t count = golden.Count();
-  for (int64_t begin = 0; begin < count; begin += kBlockElements) router.Add(reader.Read(begin, count));
+  const int64_t step =
+      blocks == Blocks::kRows ? std::min<int64_t>(golden.shape.back(), kBlockElements) : kBlockElements;
+  for (int64_t begin = 0; begin < count; begin += step) {
+    PairBlock block = reader.Read(begin, std::min(begin + step, count));
+    if (blocks == Blocks::kRows && begin + step < count)
+      block.coming = {golden.Element(begin + step), tested.Element(begin + step)};
+    router.Add(block);
+  }
   router.Finish();
 }
 
@@ -113,9 +120,9 @@ HWY_EXPORT(MeasureOnTarget);
 HWY_EXPORT(DecodeOnTarget);
 HWY_EXPORT(TargetOfThisCode);
 
-Statistics MeasureVector(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
+Statistics MeasureVector(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks) {
   Statistics statistics;
-  HWY_DYNAMIC_DISPATCH(MeasureOnTarget)(golden, tested, test, statistics);
+  HWY_DYNAMIC_DISPATCH(MeasureOnTarget)(golden, tested, test, blocks, statistics);
   return statistics;
 }
 

@@ -10,8 +10,12 @@
 
 namespace dumpdiff {
 
+// Long rows that lie apart are quicker one by one than gathered into full blocks. The last digits of sums differ.
+enum class Blocks : uint8_t { kFull, kRows };
+
 // As MeasureScalar: the same counts and extremes, and sums within 1e-6 of their scale. On one thread.
-Statistics MeasureVector(const TensorView& golden, const TensorView& tested, const ElementTest& test);
+Statistics MeasureVector(const TensorView& golden, const TensorView& tested, const ElementTest& test,
+                         Blocks blocks = Blocks::kFull);
 
 // As DecodeElements.
 void DecodeVector(ElementType type, const std::byte* elements, size_t count, double* values);

@@ -48,24 +48,27 @@ struct Runs {
   size_t length;
 };
 
-// Each run becomes a column.
+// Each run becomes a column. A cache line of a run is used up at once, since runs that lie a power of two apart evict
+// each other.
 template <typename Word>
 void TransposeWords(Runs runs, std::byte* to, size_t to_pitch) {
   constexpr size_t kSide = Square<Word>::kSide;
-  for (size_t row = 0; row < runs.length; row += kSide) {
-    for (size_t run = 0; run < runs.count; run += kSide) {
-      const std::byte* source = runs.first + run * runs.pitch + row * sizeof(Word);
-      std::byte* target = to + row * to_pitch + run * sizeof(Word);
-      if (row + kSide <= runs.length && run + kSide <= runs.count) {
-        Square<Word>::Transpose(source, runs.pitch, target, to_pitch);
-        continue;
-      }
-      for (size_t i = 0; i < std::min(kSide, runs.length - row); ++i) {
-        for (size_t j = 0; j < std::min(kSide, runs.count - run); ++j)
-          std::memcpy(target + i * to_pitch + j * sizeof(Word), source + j * runs.pitch + i * sizeof(Word),
-                      sizeof(Word));
-      }
+  constexpr size_t kLine = kCacheLineBytes / sizeof(Word);
+  constexpr size_t kBytesAhead = 2 * kCacheLineBytes;
+  const auto source = [&](size_t run, size_t row) { return runs.first + run * runs.pitch + row * sizeof(Word); };
+  const auto target = [&](size_t run, size_t row) { return to + row * to_pitch + run * sizeof(Word); };
+  const size_t whole_runs = runs.count - runs.count % kSide;
+  const size_t whole_rows = runs.length - runs.length % kSide;
+  for (size_t line = 0; line < whole_rows; line += kLine) {
+    for (size_t run = 0; run < whole_runs; run += kSide) {
+      for (size_t i = 0; i < kSide; ++i) __builtin_prefetch(source(run + i, line) + kBytesAhead, 0, 2);
+      for (size_t row = line; row < std::min(line + kLine, whole_rows); row += kSide)
+        Square<Word>::Transpose(source(run, row), runs.pitch, target(run, row), to_pitch);
     }
+  }
+  for (size_t run = 0; run < runs.count; ++run) {
+    for (size_t row = run < whole_runs ? whole_rows : 0; row < runs.length; ++row)
+      std::memcpy(target(run, row), source(run, row), sizeof(Word));
   }
 }
 

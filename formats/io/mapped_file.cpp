@@ -56,6 +56,7 @@ class MappedFile : public InputFile {
   // If the file has changed, the mapping serves as well, and CheckIntact tells.
   Copier CopierFor(size_t bytes, Bytes span) const override {
     constexpr size_t kLeastWorthOpening = size_t{32} << 10;
+    constexpr size_t kWidestSpanInPlace = size_t{16} << 20;
     if (!windowed_ || bytes < kLeastWorthOpening) return {};
     std::call_once(raced_, [&] { reading_is_quicker_ = may_read_ && IsReadingQuicker(); });
     if (const auto file = reading_is_quicker_ ? Reopen() : nullptr) {
@@ -63,7 +64,7 @@ class MappedFile : public InputFile {
         return ReadAt(*file, window.data() - address_, to, window.size());
       };
     }
-    if (span.size() <= 4 * bytes) return {};
+    if (span.size() <= std::max(4 * bytes, kWidestSpanInPlace)) return {};
     // Little of a wide span stays resident if it is dropped behind the copying.
     return [this, behind = std::make_shared<Trail>(this)](Bytes window, std::byte* to) {
       behind->ExtendOver(window);

@@ -5,6 +5,7 @@
 #include <tbb/task_arena.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "compare/offenders.h"
 #include "compare/rules/pypto_rule.h"
@@ -78,6 +79,31 @@ TEST(Measure, ThreadsChangeNoDigitAndStridesNoCount) {
   const Tensor copy = Tensor::Owning(DenseCopy(transposed), ElementType::kFloat32, {1100, 1100});
   EXPECT_EQ(Measure(transposed, copy.view, {}).warn, 0);
   EXPECT_EQ(Measure(transposed, golden.view, {}).warn, 1100 * 1099);
+}
+
+TEST(Measure, CrossingSidesGiveTheFiguresOfTheirCopiesOnAnyNumberOfThreads) {
+  for (const Shape& shape : {Shape{1031, 2053}, Shape{2053, 517}, Shape{301, 7, 523}}) {
+    const Tensor plain = MakeTensor(ElementType::kFloat32, shape, NormalValues(ElementCount(shape), 1));
+    const Tensor stored = MakeTensor(ElementType::kFloat32, shape, NormalValues(ElementCount(shape), 2));
+    TensorView fortran = stored.view;
+    std::exclusive_scan(shape.begin(), shape.end(), fortran.strides.begin(), int64_t{1}, std::multiplies());
+    const Tensor copy = Tensor::Owning(DenseCopy(fortran), ElementType::kFloat32, shape);
+    for (const bool is_golden : {false, true}) {
+      const auto measure = [&](const TensorView& view, int threads) {
+        const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);
+        const ElementTest test = PyptoFor(ElementType::kFloat32).test;
+        return tbb::task_arena(threads).execute(
+            [&] { return Measure(is_golden ? view : plain.view, is_golden ? plain.view : view, test).Summarize(); });
+      };
+      const Figures expected = measure(copy.view, 1);
+      const Figures found = measure(fortran, 1);
+      EXPECT_EQ(std::tie(found.total, found.warn, found.max_abs, found.golden.min, found.tested.max),
+                std::tie(expected.total, expected.warn, expected.max_abs, expected.golden.min, expected.tested.max));
+      EXPECT_NEAR(found.abs_error_sum, expected.abs_error_sum, 1e-6 * expected.abs_error_sum);
+      const Figures on_many = measure(fortran, 17);
+      EXPECT_EQ(std::tie(on_many.abs_error_sum, on_many.dot), std::tie(found.abs_error_sum, found.dot));
+    }
+  }
 }
 
 TEST(Offenders, OfATransposedTensorAreLookedForInTheRowsOfTheirChunksAlone) {
