@@ -1,9 +1,11 @@
 #include "compare/offenders.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "compare/complex_modulus.h"
+#include "compare/simd/marking_kernel.h"
 #include "compare/value_walk.h"
 
 namespace dumpdiff {
@@ -40,6 +42,14 @@ std::optional<Offender> ComplexOffenderAt(const TensorView& golden, const Tensor
   return Offender{block.golden[index], block.tested[index], outcome.error, outcome.tolerance, flat_index};
 }
 
+// Elements with a difference up to this are over no limit.
+ErrorLimit HarmlessErrors(const ElementTest& test, double ignored_error) {
+  constexpr double kRoomForRounding = 0.999;
+  const double of_golden = test.formula == Formula::kGoldenScaled ? 1 : test.formula == Formula::kMeanScaled ? 0.5 : 0;
+  if (of_golden == 0 || test.hard_factor < 1 || test.hard_offset < 0) return {{0, ignored_error}};
+  return {{0, ignored_error}, {kRoomForRounding * of_golden * test.rtol, kRoomForRounding * test.atol}, HUGE_VAL};
+}
+
 // Calls `visit` for each offender until it returns false. It may raise `ignored_error`, to be spared those up to that.
 template <typename Visit>
 void ForEachOffender(const TensorView& golden, const TensorView& tested, const Rule& rule, const Statistics& statistics,
@@ -47,7 +57,14 @@ void ForEachOffender(const TensorView& golden, const TensorView& tested, const R
   const bool by_modulus = rule.test.by_modulus && !golden.shape.empty() && golden.shape.back() == 2;
   WalkValues(golden, tested, statistics.offending_ranges, [&](const ValueBlock& block) {
     const bool rounded = block.stored.Has64BitIntegers();
+    const bool screens = !by_modulus && !rounded && statistics.nonfinite == 0;
+    std::array<uint64_t, kBlockElements / 64> suspects;
+    if (screens) MarkErrors(block.golden, block.tested, HarmlessErrors(rule.test, ignored_error), suspects.data());
     for (size_t i = 0; i < block.golden.size(); ++i) {
+      if (const uint64_t coming = screens ? suspects[i / 64] >> i % 64 : 1; coming % 2 == 0) {
+        i = coming == 0 ? i | 63 : i + std::countr_zero(coming) - 1;
+        continue;
+      }
       if (std::abs(block.tested[i] - block.golden[i]) <= (by_modulus ? 0 : ignored_error) && !rounded) continue;
       const std::optional<Offender> offender =
           by_modulus ? ComplexOffenderAt(golden, tested, block, i, rule, kind) : OffenderAt(block, i, rule, kind);

@@ -138,7 +138,7 @@ class LaneKernel {
   }
 
   // Lets the memory work during the arithmetic. A prefetch past the end of a tensor does no harm.
-  static HWY_INLINE void Prefetch(const std::byte* at, size_t bytes) {
+  static HWY_INLINE void FetchAhead(const std::byte* at, size_t bytes) {
     for (size_t line = 0; line < bytes; line += 64) __builtin_prefetch(at + line, 0, 2);
   }
 
@@ -169,7 +169,7 @@ class LaneKernel {
       // Two vectors a turn halve the chain of dependent additions.
       for (const size_t end = std::min(i + Groups<T>::LargestSize(), count); i < end; i += 2 * lanes) {
         if constexpr (kIsGolden) {
-          for (const std::byte* side : coming) Prefetch(side + i * Loader::kBytes, 2 * lanes * Loader::kBytes);
+          for (const std::byte* side : coming) FetchAhead(side + i * Loader::kBytes, 2 * lanes * Loader::kBytes);
           for (size_t vector = 0; vector < 2 * Loader::kBytes / sizeof(T); ++vector) {
             const auto load = [&](const std::byte* side) HWY_ATTR {
               return hn::BitCast(bits, NativeLoader<T>::Load(side + i * Loader::kBytes, vector * lanes));

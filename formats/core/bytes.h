@@ -28,4 +28,10 @@ void StoreAt(std::byte* at, T value) {
 inline std::string_view AsText(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 inline Bytes AsBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+// Has memory brought into the cache, which another core wrote or nobody has touched for long.
+inline void Prefetch(const void* memory, size_t bytes) {
+  constexpr size_t kCacheLineBytes = 64;
+  for (size_t at = 0; at < bytes; at += kCacheLineBytes) __builtin_prefetch(static_cast<const char*>(memory) + at);
+}
+
 }  // namespace dumpdiff

@@ -12,7 +12,8 @@ namespace {
 using Block = Scratch::Block;
 
 constexpr std::align_val_t kCacheLine{64};
-// The allocator keeps smaller blocks at hand itself. ASan must see every block's true size and end of life.
+// The allocator keeps smaller blocks at hand itself, if they need not be aligned. ASan must see every block's true size
+// and end of life.
 #ifdef __SANITIZE_ADDRESS__
 constexpr size_t kLeastKept = SIZE_MAX;
 #else
@@ -90,21 +91,28 @@ SpareBlocks* OwnSpares() {
 }  // namespace
 
 Scratch::Scratch(size_t size) {
-  if (size >= kLeastKept) {
-    if (SpareBlocks* own = OwnSpares()) block_ = own->Take(size);
-    if (block_.data == nullptr) {
-      const std::lock_guard lock(Shared().mutex);
-      block_ = Shared().blocks.Take(size);
-    }
-    // A dump is a little longer than its golden, and each should be able to take the other's place.
-    size += kLeastKept / 4;
+  if (size < kLeastKept) {
+    block_ = {static_cast<std::byte*>(operator new(size)), size};
+    return;
   }
+  if (SpareBlocks* own = OwnSpares()) block_ = own->Take(size);
+  if (block_.data == nullptr) {
+    const std::lock_guard lock(Shared().mutex);
+    block_ = Shared().blocks.Take(size);
+  }
+  // A dump is a little longer than its golden, and each should be able to take the other's place.
+  size += kLeastKept / 4;
   if (block_.data == nullptr) block_ = {static_cast<std::byte*>(operator new(size, kCacheLine)), size};
 }
 
 Scratch::~Scratch() {
-  SpareBlocks* own = block_.capacity >= kLeastKept ? OwnSpares() : nullptr;
-  own != nullptr ? own->Keep(block_, GiveToOthers) : operator delete(block_.data, kCacheLine);
+  if (block_.capacity < kLeastKept) {
+    operator delete(block_.data);
+  } else if (SpareBlocks* own = OwnSpares()) {
+    own->Keep(block_, GiveToOthers);
+  } else {
+    operator delete(block_.data, kCacheLine);
+  }
 }
 
 }  // namespace dumpdiff

@@ -45,9 +45,7 @@ void GatherWords(const std::byte* from, int64_t stride, int64_t count, std::byte
 // The rows of a tile in a large tensor are too short for the processor to see them coming.
 constexpr int64_t kRunsAhead = 4;
 
-void PrefetchRun(const std::byte* run, size_t bytes) {
-  for (size_t at = 0; at < std::min<size_t>(bytes, 512); at += 64) __builtin_prefetch(run + at);
-}
+void PrefetchRun(const std::byte* run, size_t bytes) { Prefetch(run, std::min<size_t>(bytes, 512)); }
 
 void GatherRun(const std::byte* from, int64_t stride, int64_t count, size_t bytes, std::byte* to) {
   if (stride == 1) {

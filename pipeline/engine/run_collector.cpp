@@ -83,6 +83,10 @@ void RunCollector::Add(PreparedRows rows) {
   std::ranges::move(rows.three_way, std::back_inserter(summary_.three_way));
   auto next_held = rows.held.begin();
   for (const PreparedRows::Turn& turn : rows.turns) keys_.Expect(turn.key_hash);
+  for (const Row& row : rows.passing) {
+    Prefetch(&row, sizeof(row));
+    Prefetch(row.key.data(), row.key.size());
+  }
   for (const auto [key_hash, is_held] : rows.turns) {
     const uint32_t repeat = keys_.Count(key_hash);
     if (is_held) {

@@ -117,7 +117,12 @@ std::string ResultHeaderLine() {
 
 std::string ResultLines(std::string_view run, const Rows& rows) {
   CsvWriter csv(640 * rows.size());
-  for (const Row& row : rows) {
+  for (auto next = rows.begin(); next != rows.end();) {
+    const Row& row = *next++;
+    if (next != rows.end()) {
+      for (const std::string* text : {&next->name, &next->key}) Prefetch(text->data(), text->size());
+      if (const auto later = std::next(next); later != rows.end()) Prefetch(&*later, sizeof(Row));
+    }
     csv.Text(run);
     for (const ResultColumn& each : ResultColumns().subspan(1)) each.write(csv, row);
     csv.EndRow();

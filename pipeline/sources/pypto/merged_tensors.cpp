@@ -16,7 +16,7 @@ struct MergedTensors::OfferedTile {
 
 struct MergedTensors::Gathered {
   MergedTensor tensor;
-  std::unordered_set<size_t> compared_ahead;
+  std::vector<size_t> compared_ahead;  // sorted
   PieceSum sum;
   bool offsets_differ = false;
   bool has_whole_tile = false;
@@ -158,7 +158,7 @@ void MergedTensors::Collect(size_t item) {
   gathered->has_whole_tile |= header.shape == header.raw_shape;
   gathered->tensor.is_running |= records_[item].IsRunning();
   if (!tile->ahead) return;
-  gathered->compared_ahead.insert(item);
+  gathered->compared_ahead.push_back(item);
   AddToSum(*tile->ahead, context_.judge.MostOffenders(), gathered->sum);
 }
 
@@ -183,7 +183,7 @@ void MergedTensors::ComparePiecesLeft(Gathered& gathered) {
   MergedTensor& tensor = gathered.tensor;
   const Ruling ruling = RulingFor(tensor.name, *tensor.golden, tensor.header);
   const size_t still_whole = std::count_if(tensor.pieces.begin(), tensor.pieces.end(), [&](const Piece& piece) {
-    return gathered.compared_ahead.contains(piece.item) && piece.box == records_[piece.item].box;
+    return std::ranges::binary_search(gathered.compared_ahead, piece.item) && piece.box == records_[piece.item].box;
   });
   const bool same_golden_and_rule = tensor.golden == inputs_.catalog->WholeTensor(tensor.header.raw_magic) &&
                                     tensor.name == MergedName(tensor.header.raw_magic);
@@ -193,7 +193,7 @@ void MergedTensors::ComparePiecesLeft(Gathered& gathered) {
   }
   std::vector<const Piece*> left;
   for (const Piece& piece : tensor.pieces) {
-    if (gathered.compared_ahead.contains(piece.item)) continue;
+    if (std::ranges::binary_search(gathered.compared_ahead, piece.item)) continue;
     left.push_back(&piece);
     tensor.bytes_read += ElementCount(piece.box.extent) * tensor.golden->type->StoredBytes();
   }

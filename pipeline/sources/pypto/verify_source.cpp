@@ -76,6 +76,10 @@ class VerifySource : public Source {
   void Map(Item& item) override {
     if (IsMerged(item.number)) return;
     const DumpName& name = inputs_.listing[item.number].parsed;
+    if (!IsMerged(item.number + 1)) {
+      const std::string& next = inputs_.listing[item.number + 1].name;
+      Prefetch(next.data(), next.size());
+    }
     IoPolicy of_dump = context->io;
     of_dump.expected_size = sizes_.SizeOf(name);
     auto& tile = item.mapped.emplace<LoadedTile>(LoadDump(inputs_, item.number, of_dump));
