@@ -11,6 +11,7 @@ namespace dumpdiff {
 
 enum class Stage : uint8_t {
   kList,
+  kListInParts,
   kSortNames,
   kParseIndex,
   kLinkIndex,
@@ -33,8 +34,9 @@ struct StageInfo {
   bool serial;  // one thread at a time for each run, although other stages may go on beside it
 };
 
-inline constexpr std::array<StageInfo, 15> kStages = {{
+inline constexpr std::array<StageInfo, 16> kStages = {{
     {Stage::kList, "list", true},
+    {Stage::kListInParts, "list_in_parts", false},
     {Stage::kSortNames, "sort_names", false},
     {Stage::kParseIndex, "parse_index", false},
     {Stage::kLinkIndex, "link_index", true},

@@ -3,10 +3,13 @@
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_reduce.h>
 #include <tbb/parallel_sort.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <set>
 #include <tuple>
+
+#include "formats/io/listing_parts.h"
 
 namespace dumpdiff {
 namespace {
@@ -27,6 +30,26 @@ void ForEachDump(size_t dumps, const Visit& visit) {
   });
 }
 
+Status AddDumpsIn(const Directory& folder, uint32_t number, StageClock& clock, std::vector<ListedDump>& dumps) {
+  const auto add = [&](std::string name) {
+    if (name.ends_with(kDumpExtension)) dumps.push_back({.name = std::move(name), .folder = number});
+  };
+  std::vector<ListingPart> parts(CountListingParts(folder, tbb::this_task_arena::max_concurrency()));
+  if (parts.size() > 1) {
+    tbb::parallel_for(size_t{0}, parts.size(), [&](size_t part) {
+      const StageClock::Scope listing(clock, Stage::kListInParts);
+      parts[part] = ListPart(folder, part, parts.size());
+    });
+  }
+  if (!FitTogether(parts))
+    return folder.List([&](std::string_view name, bool /*is_folder*/) { add(std::string(name)); });
+  if (dumps.empty()) dumps.reserve(parts.size() * parts.front().names.size() * 9 / 8);
+  for (ListingPart& part : parts) {
+    for (std::string& name : part.names) add(std::move(name));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, StageClock& clock) {
@@ -35,9 +58,7 @@ Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, St
   for (const DumpFolder& folder : folders) {
     const size_t before = listing.dumps_.size();
     const auto number = static_cast<uint32_t>(listing.directories_.size());
-    const Status listed = Directory(folder.path).List([&](std::string_view name, bool /*is_folder*/) {
-      if (name.ends_with(kDumpExtension)) listing.dumps_.push_back({.name = std::string(name), .folder = number});
-    });
+    const Status listed = AddDumpsIn(Directory(folder.path), number, clock, listing.dumps_);
     if (!listed) return Forward("cannot list the dumps", listed);
     const size_t found = listing.dumps_.size() - before;
     if (found == 0) continue;

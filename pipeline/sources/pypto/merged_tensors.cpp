@@ -6,21 +6,9 @@
 #include <unordered_set>
 
 #include "pipeline/judge/piece_sum.h"
+#include "pipeline/sources/pypto/tile_gathering.h"
 
 namespace dumpdiff {
-
-struct MergedTensors::OfferedTile {
-  DumpHeader header;
-  std::optional<PieceSum> ahead;  // with the raw tensor's last golden
-};
-
-struct MergedTensors::Gathered {
-  MergedTensor tensor;
-  std::vector<size_t> compared_ahead;  // sorted
-  PieceSum sum;
-  bool offsets_differ = false;
-  bool has_whole_tile = false;
-};
 
 namespace {
 
@@ -74,7 +62,10 @@ Obstacle WhyNotJudged(const MergedTensor& tensor, const std::vector<TileRecord>&
 
 MergedTensors::MergedTensors(const RunInputs& inputs, const std::vector<TileRecord>& records,
                              const FlowContext& context)
-    : inputs_(inputs), records_(records), context_(context), offered_(inputs.listing.Size()) {}
+    : inputs_(inputs),
+      records_(records),
+      context_(context),
+      gathering_(std::make_unique<TileGathering>(inputs.listing, records, context.judge.MostOffenders())) {}
 
 MergedTensors::~MergedTensors() = default;
 
@@ -129,8 +120,10 @@ void MergedTensors::LoadPartOfWhole(LoadedTile& tile) const {
 uint64_t MergedTensors::Offer(const LoadedTile& tile, const Comparison* comparison, const Row& row) {
   const StageClock::Scope merging(context_.clock, Stage::kMerge);
   const DumpHeader& header = tile.dump->header;
-  offered_[row.item] = std::make_unique<OfferedTile>(OfferedTile{header});
-  if (!tile.of_whole) return 0;
+  if (!tile.of_whole) {
+    gathering_->Offer(row.item, header, std::nullopt);
+    return 0;
+  }
   const Golden* whole = inputs_.catalog->WholeTensor(header.raw_magic);
   const Piece piece{row.item, tile.box};
   const Shape raw_shape = InValues(*header.type, header.raw_shape);
@@ -138,29 +131,19 @@ uint64_t MergedTensors::Offer(const LoadedTile& tile, const Comparison* comparis
   Ruling ruling = RulingFor(MergedName(header.raw_magic), *whole, header);
   const bool same_rule = comparison != nullptr && comparison->ruling.rule.test == ruling.rule.test &&
                          comparison->ruling.rule.match == ruling.rule.match;
-  offered_[row.item]->ahead = same_rule && tile.goldens_agree
-                                  ? SumOfPiece(piece, tile.box.offset, raw_shape, comparison->statistics, row)
-                                  : ComparePiece(pair, piece, header, std::move(ruling));
+  gathering_->Offer(row.item, header,
+                    same_rule && tile.goldens_agree
+                        ? SumOfPiece(piece, tile.box.offset, raw_shape, comparison->statistics, row)
+                        : ComparePiece(pair, piece, header, std::move(ruling)));
   return pair.golden.view.Count() * BytesOf(pair.golden.view.type);
 }
 
-void MergedTensors::Collect(size_t item) {
-  const std::unique_ptr<OfferedTile> tile = std::move(offered_[item]);
-  if (!tile) return;
-  const DumpHeader& header = tile->header;
-  const std::optional<int64_t> device = inputs_.listing.DeviceOf(item);
-  std::unique_ptr<Gathered>& gathered =
-      gathered_[{device, header.address, header.type->code, header.raw_shape, header.raw_magic}];
-  if (!gathered)
-    gathered = std::make_unique<Gathered>(Gathered{{device, header, inputs_.listing[item].parsed.operand}});
-  gathered->tensor.items.push_back(item);
-  gathered->offsets_differ |= header.offset != gathered->tensor.header.offset;
-  gathered->has_whole_tile |= header.shape == header.raw_shape;
-  gathered->tensor.is_running |= records_[item].IsRunning();
-  if (!tile->ahead) return;
-  gathered->compared_ahead.push_back(item);
-  AddToSum(*tile->ahead, context_.judge.MostOffenders(), gathered->sum);
+void MergedTensors::NoteComplete(size_t item) {
+  const StageClock::Scope merging(context_.clock, Stage::kMerge);
+  gathering_->NoteComplete(item);
 }
+
+void MergedTensors::Collect(size_t item) { gathering_->Collect(item); }
 
 Result<Tensor> MergedTensors::LoadPiece(const Piece& piece) const {
   const LoadedTile tile = LoadDump(inputs_, piece.item, context_.io);
@@ -178,7 +161,7 @@ Result<TensorPair> MergedTensors::LoadPiecePair(const MergedTensor& tensor, cons
   return TensorPair{std::move(*golden), std::move(*tested)};
 }
 
-void MergedTensors::ComparePiecesLeft(Gathered& gathered) {
+void MergedTensors::ComparePiecesLeft(GatheredTensor& gathered) {
   constexpr size_t kPiecesAtOnce = 1024;
   MergedTensor& tensor = gathered.tensor;
   const Ruling ruling = RulingFor(tensor.name, *tensor.golden, tensor.header);
@@ -223,7 +206,7 @@ const Golden* MergedTensors::GoldenOf(const MergedTensor& tensor, bool began_ane
   return golden == nullptr && tensor.loops_differ && !began_anew ? catalog.WholeTensor(raw_magic) : golden;
 }
 
-void MergedTensors::Conclude(Gathered& gathered) {
+void MergedTensors::Conclude(GatheredTensor& gathered) {
   const StageClock::Scope merging(context_.clock, Stage::kMerge);
   MergedTensor& tensor = gathered.tensor;
   const auto earlier = [&](size_t a, size_t b) { return records_[a].time_stamp < records_[b].time_stamp; };
@@ -284,11 +267,11 @@ Pair MergedTensors::PairOf(const MergedTensor& tensor) const {
 }
 
 // Root functions that add to one tensor each have their own raw magic for it.
-void MergedTensors::SplitOffRunning(std::span<Gathered* const> of_address,
-                                    std::vector<std::unique_ptr<Gathered>>& running) const {
+void MergedTensors::SplitOffRunning(std::span<GatheredTensor* const> of_address,
+                                    std::vector<std::unique_ptr<GatheredTensor>>& running) const {
   TileItems all;
   std::map<int32_t, const MergedTensor*> by_magic;
-  for (const Gathered* each : of_address) {
+  for (const GatheredTensor* each : of_address) {
     all.insert(all.end(), each->tensor.items.begin(), each->tensor.items.end());
     by_magic[each->tensor.header.raw_magic] = &each->tensor;
   }
@@ -300,35 +283,35 @@ void MergedTensors::SplitOffRunning(std::span<Gathered* const> of_address,
     std::erase_if(items,
                   [&](size_t item) { return !is_running(item) && records_[item].raw_magic != named.header.raw_magic; });
     taken.insert(items.begin(), items.end());
-    running.push_back(std::make_unique<Gathered>(
-        Gathered{{named.device, named.header, named.operand, false, true, nullptr, std::move(items)}}));
+    running.push_back(std::make_unique<GatheredTensor>(
+        GatheredTensor{{named.device, named.header, named.operand, false, true, nullptr, std::move(items)}}));
   }
-  for (Gathered* each : of_address) {
+  for (GatheredTensor* each : of_address) {
     std::erase_if(each->tensor.items, [&](size_t item) { return taken.contains(item); });
     each->tensor.is_running = false;
   }
 }
 
-std::vector<std::unique_ptr<MergedTensors::Gathered>> MergedTensors::TakeTensors() {
-  std::vector<std::unique_ptr<Gathered>> tensors;
-  const auto memory_of = [](const Identity& identity) {
+std::vector<std::unique_ptr<GatheredTensor>> MergedTensors::TakeTensors() {
+  std::vector<std::unique_ptr<GatheredTensor>> tensors;
+  GatheredTensors by_identity = gathering_->Take();
+  const auto memory_of = [](const TensorIdentity& identity) {
     const auto& [device, address, type, shape, raw_magic] = identity;
     return std::tie(device, address, type, shape);
   };
-  for (auto begin = gathered_.begin(), end = begin; begin != gathered_.end(); begin = end) {
-    std::vector<Gathered*> of_address;
-    for (; end != gathered_.end() && memory_of(end->first) == memory_of(begin->first); ++end) {
+  for (auto begin = by_identity.begin(), end = begin; begin != by_identity.end(); begin = end) {
+    std::vector<GatheredTensor*> of_address;
+    for (; end != by_identity.end() && memory_of(end->first) == memory_of(begin->first); ++end) {
       of_address.push_back(end->second.get());
     }
-    if (std::ranges::any_of(of_address, [](const Gathered* each) { return each->tensor.is_running; })) {
+    if (std::ranges::any_of(of_address, [](const GatheredTensor* each) { return each->tensor.is_running; })) {
       SplitOffRunning(of_address, tensors);
     }
   }
-  for (auto& [identity, gathered] : gathered_) {
+  for (auto& [identity, gathered] : by_identity) {
     if (gathered->tensor.items.empty() || !gathered->offsets_differ || gathered->has_whole_tile) continue;
     tensors.push_back(std::move(gathered));
   }
-  gathered_.clear();
   tbb::parallel_for(size_t{0}, tensors.size(), [&](size_t i) {
     SortAsWritten(records_, tensors[i]->tensor.items);
     NoteWhatTilesShare(records_, tensors[i]->tensor);
@@ -337,8 +320,8 @@ std::vector<std::unique_ptr<MergedTensors::Gathered>> MergedTensors::TakeTensors
 }
 
 std::vector<MergedTensor> MergedTensors::Finish() {
-  std::vector<std::unique_ptr<Gathered>> kept = TakeTensors();
-  const auto raw_tensor = [](const std::unique_ptr<Gathered>& each) {
+  std::vector<std::unique_ptr<GatheredTensor>> kept = TakeTensors();
+  const auto raw_tensor = [](const std::unique_ptr<GatheredTensor>& each) {
     return std::tie(each->tensor.device, each->tensor.header.raw_magic);
   };
   std::stable_sort(kept.begin(), kept.end(), [&](const auto& a, const auto& b) {

@@ -39,6 +39,9 @@ struct MergedTensor {
   Shape RawShape() const { return InValues(*header.type, header.raw_shape); }
 };
 
+struct GatheredTensor;
+class TileGathering;
+
 class MergedTensors {
  public:
   MergedTensors(const RunInputs& inputs, const std::vector<TileRecord>& records, const FlowContext& context);
@@ -48,6 +51,8 @@ class MergedTensors {
   void LoadPartOfWhole(LoadedTile& tile) const;
   // `comparison` is with its own golden, or null. Returns the bytes read.
   uint64_t Offer(const LoadedTile& tile, const Comparison* comparison, const Row& row);
+  // For each item, after those and on the same thread.
+  void NoteComplete(size_t item);
   // For each item, in order.
   void Collect(size_t item);
   // By device, raw magic and first write. Tensors that one tile holds whole are left out, unless they are running.
@@ -59,26 +64,21 @@ class MergedTensors {
   Result<TensorPair> LoadPiecePair(const MergedTensor& tensor, const Piece& piece);
 
  private:
-  struct OfferedTile;
-  struct Gathered;
-  // Device, address, type code, raw shape and raw magic.
-  using Identity = std::tuple<std::optional<int64_t>, uint64_t, int, Shape, int32_t>;
-
-  void SplitOffRunning(std::span<Gathered* const> of_address, std::vector<std::unique_ptr<Gathered>>& running) const;
-  std::vector<std::unique_ptr<Gathered>> TakeTensors();
+  void SplitOffRunning(std::span<GatheredTensor* const> of_address,
+                       std::vector<std::unique_ptr<GatheredTensor>>& running) const;
+  std::vector<std::unique_ptr<GatheredTensor>> TakeTensors();
   // In which the golden has a place for the box.
   Result<Shape> ShapeOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const;
   Result<Tensor> PieceOfGolden(const Golden& golden, const DumpHeader& header, const Box& box) const;
   PieceSum ComparePiece(const TensorPair& pair, const Piece& piece, const DumpHeader& header, Ruling ruling) const;
   const Golden* GoldenOf(const MergedTensor& tensor, bool began_anew) const;
-  void Conclude(Gathered& gathered);
-  void ComparePiecesLeft(Gathered& gathered);
+  void Conclude(GatheredTensor& gathered);
+  void ComparePiecesLeft(GatheredTensor& gathered);
 
   const RunInputs& inputs_;
   const std::vector<TileRecord>& records_;
   const FlowContext& context_;
-  std::vector<std::unique_ptr<OfferedTile>> offered_;  // by item, until collected
-  std::map<Identity, std::unique_ptr<Gathered>> gathered_;
+  std::unique_ptr<TileGathering> gathering_;
 };
 
 }  // namespace dumpdiff

@@ -123,6 +123,7 @@ class VerifySource : public Source {
     input_errors_->Note(item.number, row);
     if (tile.dump) run_.records[item.number] = RecordOf(tile, name, row, layouts_);
     if (IsToMerge(item.number, tile)) item.bytes_read += merger_->Offer(tile, comparison, row);
+    merger_->NoteComplete(item.number);
     if (observer_ != nullptr) observer_->TileDone(tile, comparison, row);
   }
 
