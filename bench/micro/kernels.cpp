@@ -64,7 +64,8 @@ void RegisterKernels() {
          {std::pair(Data::kIdentical, "identical"), {Data::kNoise, "noise"}, {Data::kFailing, "failing"}}) {
       RegisterKernel(fmt::format("twin/{}/{}", NameOf(type), words), type, data, "", MeasureScalar);
       for (const std::string& target : SimdTargets()) {
-        RegisterKernel(fmt::format("{}/{}/{}", target, NameOf(type), words), type, data, target, MeasureVector);
+        RegisterKernel(fmt::format("{}/{}/{}", target, NameOf(type), words), type, data, target,
+                       [](const auto&... arguments) { return MeasureVector(arguments...); });
       }
     }
   }

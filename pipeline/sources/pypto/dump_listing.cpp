@@ -41,7 +41,7 @@ Status AddDumpsIn(const Directory& folder, uint32_t number, StageClock& clock, s
       parts[part] = ListPart(folder, part, parts.size());
     });
   }
-  if (!FitTogether(parts))
+  if (parts.size() == 1 || !FitTogether(parts))
     return folder.List([&](std::string_view name, bool /*is_folder*/) { add(std::string(name)); });
   if (dumps.empty()) dumps.reserve(parts.size() * parts.front().names.size() * 9 / 8);
   for (ListingPart& part : parts) {

@@ -125,6 +125,41 @@ TEST(Offenders, OfATransposedTensorAreLookedForInTheRowsOfTheirChunksAlone) {
   for (const FlatRange range : Measure(a, b, rule.test).offending_ranges) EXPECT_LT(range.end - range.begin, kSide);
 }
 
+TEST(Offenders, AreTheElementsOverTheLimitHoweverClosely) {
+  for (const Formula formula : {Formula::kMeanScaled, Formula::kGoldenScaled}) {
+    const Rule rule{.test = {formula, 1e-2, 1e-3}};
+    const std::vector<double> golden = NormalValues(5000, 1);
+    std::vector<double> tested = golden;
+    std::vector<int64_t> expected;
+    for (size_t i = 0; i < golden.size(); i += i < 200 ? 1 : 67) {
+      const double share = 0.99 + 0.005 * static_cast<double>(i % 5);
+      tested[i] += (i % 2 == 0 ? share : -share) * (1e-3 + 1e-2 * std::abs(golden[i]));
+      if (TestElement(rule.test, golden[i], tested[i], std::abs(tested[i] - golden[i])).over_tolerance)
+        expected.push_back(static_cast<int64_t>(i));
+    }
+    const TensorView a = ViewOf(golden, ElementType::kFloat64);
+    const TensorView b = ViewOf(tested, ElementType::kFloat64);
+    std::vector<int64_t> found;
+    for (const Offender& one : FirstOffenders(a, b, rule, Measure(a, b, rule.test), SIZE_MAX))
+      found.push_back(one.flat_index);
+    EXPECT_GT(expected.size(), 50);
+    EXPECT_EQ(found, expected);
+  }
+}
+
+TEST(Identical, SeesAnyElementOfABoxAndNoneBesideIt) {
+  const Shape shape = {3, 5, 40};
+  const Box box{{1, 1, 4}, {2, 3, 32}};
+  const std::vector<float> values(ElementCount(shape), 1);
+  const TensorView plain = TensorView::Dense(values.data(), ElementType::kFloat32, box.extent);
+  for (int64_t place = 0; place < ElementCount(shape); ++place) {
+    std::vector<float> other = values;
+    other[place] = 2;
+    EXPECT_EQ(Identical(TensorView::Dense(other.data(), ElementType::kFloat32, shape).Slice(box), plain),
+              !Contains(box, {CoordinatesOf(place, shape), {1, 1, 1}}));
+  }
+}
+
 TEST(Offenders, ComeInOrderOrWorstFirst) {
   std::vector<float> golden(1500000, 1);
   std::vector<float> tested = golden;

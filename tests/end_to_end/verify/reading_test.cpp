@@ -43,5 +43,21 @@ TEST_F(Reading, FetchingAheadAndMappingChangeNoDigit) {
   ExpectTheSameRows("mapped");
 }
 
+TEST(ReadingDumps, OneOfAnotherSizeThanThoseBeforeIsReadWhole) {
+  TestRun run;
+  int32_t step = 0;
+  for (const int64_t rows : {16, 16, 32, 16, 8}) {
+    const Values golden = NormalValues(16 * rows, 1);
+    Values device = golden;
+    device.back() += 100;
+    const auto tile = [&](const Values& values) { return MakeTensor(ElementType::kFloat16, {rows, 16}, values); };
+    run.Task(1, {{3, {rows, 16}, {0, 0}, tile(device), tile(golden)}}, {}, {{"i", step++}});
+  }
+  const CsvTable results = run.Verify({"--threads", "1"}).Results();
+  std::string found;
+  for (const CsvRow& row : results.rows) found += row.at("total") + ':' + row.at("warn") + ' ';
+  EXPECT_EQ(found, "256:1 256:1 512:1 256:1 128:1 ");
+}
+
 }  // namespace
 }  // namespace dumpdiff::testing

@@ -8,6 +8,7 @@
 #include "formats/io/child_process.h"
 #include "formats/io/cpu_quota.h"
 #include "formats/io/folder_walk.h"
+#include "formats/io/listing_parts.h"
 #include "formats/io/page_dropper.h"
 #include "formats/io/recently_used.h"
 #include "tests/support/files.h"
@@ -64,6 +65,28 @@ TEST(FolderSearch, RefusesLinksThatMakeExponentiallyManyPaths) {
 }
 
 // An anonymous page that was dropped reads as zeros.
+TEST(ListingParts, HoldEveryNameOnceAndDoNotFitIfOneIsLeftOut) {
+  const TempDir dir;
+  const std::string original = dir.Write("original", "");
+  std::multiset<std::string> expected = {".", "..", "original"};
+  for (int number = 0; number < 5000; ++number)
+    std::filesystem::create_hard_link(original, dir / *expected.insert(std::string(150, 'a') + std::to_string(number)));
+  const Directory folder(dir.Path());
+  EXPECT_EQ(CountListingParts(folder, 1), 1);
+  if (CountListingParts(folder, 3) == 1) GTEST_SKIP() << "the temporary folder is not on ext4";
+  std::vector<ListingPart> parts;
+  std::multiset<std::string> found;
+  for (size_t number = 0; number < 3; ++number) {
+    const ListingPart& part = parts.emplace_back(ListPart(folder, number, 3));
+    EXPECT_GT(part.names.size(), 1000);
+    found.insert(part.names.begin(), part.names.end());
+  }
+  EXPECT_TRUE(FitTogether(parts));
+  EXPECT_TRUE(found == expected);
+  parts.erase(parts.begin() + 1);
+  EXPECT_FALSE(FitTogether(parts));
+}
+
 TEST(PageDropper, DropsWholeBlocksOfTheCacheAndLeavesFewMapped) {
   constexpr size_t kMib = size_t{1} << 20;
   constexpr size_t kMibs = 200;
