@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
@@ -103,12 +104,15 @@ class Bench:
         for threads in "16", "192":
             peak = measure(self.job("verify", path, "--threads", threads), (1,)).mib
             print(f"nightly with --threads {threads}: {peak:.0f} MiB")
-        shares = []
+        timings = []
         for _ in range(self.repeats):
             subprocess.run(self.job("verify", path, "--stats"), check=False, stdout=subprocess.DEVNULL)
-            timing = json.loads((self.out / "summary.json").read_text())["timing"]
-            shares.append(timing["one_thread_seconds"] / timing["cpu_seconds"])
-        print(f"stages on one thread: {sorted(shares)[len(shares) // 2]:.1%} of the CPU time")
+            timings.append(json.loads((self.out / "summary.json").read_text())["timing"])
+        share = statistics.median(timing["one_thread_seconds"] / timing["cpu_seconds"] for timing in timings)
+        print(f"stages on one thread: {share:.1%} of the CPU time")
+        for stage in timings[0]["stages"]:
+            share = statistics.median(timing["stages"][stage] / timing["cpu_seconds"] for timing in timings)
+            print(f"  {stage}: {share:.1%}")
 
     def growth(self) -> None:
         runs = self.run("small-tiles", "small-tiles"), self.run("small-tiles-x10", "small-tiles", "--steps", "800")
