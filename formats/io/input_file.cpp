@@ -1,6 +1,7 @@
 #include "formats/io/input_file.h"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,6 +58,12 @@ std::shared_ptr<const InputFile> ReadOfSize(const Directory& directory, const st
   return std::cmp_equal(pread(file.Get(), buffered->Buffer(), size + 1, 0), size) ? buffered : nullptr;
 }
 
+// Unlike advice, a read fills the page cache in large blocks, which cost far less. This one copies nothing.
+bool ReadIntoCache(const Descriptor& file, off_t first, off_t last) {
+  const Descriptor nowhere = Directory().OpenFile("/dev/null", O_WRONLY);
+  return sendfile(nowhere.Get(), file.Get(), &first, last - first) > 0;
+}
+
 }  // namespace
 
 Result<std::shared_ptr<const InputFile>> InputFile::Open(const std::string& path, const IoPolicy& policy) {
@@ -101,6 +108,7 @@ void Fetch(const Descriptor& file, double begin, double end) {
   const auto size = static_cast<double>(status.st_size);
   const auto first = static_cast<off_t>(begin * size);
   const off_t last = std::min(static_cast<off_t>(end * size), first + kMostFetched);
+  if (last - first > 2 * kRequest && ReadIntoCache(file, first, last)) return;
   for (off_t at = first, length = 0; at < last; at += length) {
     length = last - at < kRequest + kRequest / 8 ? last - at : kRequest;
     posix_fadvise(file.Get(), at, length, POSIX_FADV_WILLNEED);

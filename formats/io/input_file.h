@@ -45,8 +45,8 @@ auto ParseFile(const std::string& path, Parse parse) -> decltype(parse(Bytes()))
   return parsed;
 }
 
-// Asks the kernel to bring a file into the page cache, from one share of its size to another, and does not wait for
-// that. A file that is absent or of another kind is left alone.
+// Has the kernel bring a file into the page cache, from one share of its size to another, and waits only for a large
+// part. A file that is absent or of another kind is left alone.
 Descriptor OpenToFetch(const Directory& directory, const std::string& name);
 void Fetch(const Descriptor& file, double begin, double end);
 

@@ -5,6 +5,8 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <deque>
+#include <mutex>
 #include <stdexcept>
 
 #include "pipeline/engine/read_ahead.h"
@@ -20,6 +22,7 @@ constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
 constexpr uint64_t kBytesReadInARow = uint64_t{192} << 10;
 constexpr size_t kMostItemsInBatch = 32;
 constexpr size_t kBatchesInFlightPerThread = 8;
+constexpr size_t kBatchesReadAhead = 16;
 constexpr size_t kMostRunsInFlight = 64;
 
 struct ActiveRun {
@@ -36,7 +39,7 @@ struct Batch {
   std::shared_ptr<ActiveRun> run;
   size_t begin = 0;
   size_t end = 0;
-  std::shared_ptr<ReadAhead::Items> items;  // from its admission until it is compared
+  std::shared_ptr<ReadAhead::Items> items;  // from its announcement until it is compared
   PreparedRows rows;
   std::vector<Page> pages;
   std::vector<EncodedPage> encoded;  // by page, then by sink
@@ -80,19 +83,19 @@ class FlowSteps {
   void Cut(const RunPointer& run, CutNode::output_ports_type& ports) {
     const size_t items = run->plan.items;
     const size_t step = std::clamp<size_t>(kBatchBytes / (run->plan.bytes_per_item + 1), 1, kMostItemsInBatch);
-    for (size_t begin = 0; begin == 0 || begin < items; begin += step) {
-      std::get<0>(ports).try_put(std::make_shared<Batch>(Batch{batches_++, run, begin, std::min(begin + step, items)}));
+    std::vector<BatchPointer> batches;
+    for (size_t begin = 0; begin == 0 || begin < items; begin += step)
+      batches.push_back(std::make_shared<Batch>(Batch{batches_++, run, begin, std::min(begin + step, items)}));
+    {
+      const std::lock_guard lock(announcing_);
+      unannounced_.insert(unannounced_.end(), batches.begin(), batches.end());
     }
-  }
-
-  void Announce(Batch& batch) const {
-    const ActiveRun& run = *batch.run;
-    batch.items = std::make_shared<ReadAhead::Items>(run.source, batch.begin, batch.end, run.plan.bytes_per_item);
-    read_ahead_.Announce(batch.items);
+    for (const BatchPointer& batch : batches) std::get<0>(ports).try_put(batch);
   }
 
   // One task takes an item from its files to its rows, so that its bytes stay in the cache.
   void MapToCompare(Batch& batch) const {
+    AnnounceUpTo(batch.number + kBatchesReadAhead);
     batch.rows.turns.reserve(batch.end - batch.begin);
     std::vector<Item> items;
     for (size_t number = batch.begin; number < batch.end; items.clear()) {
@@ -162,6 +165,17 @@ class FlowSteps {
   std::vector<RunSummary> TakeSummaries() { return std::move(summaries_); }
 
  private:
+  // This is no node of the graph, since no thread would be free to run it while all wait for files.
+  void AnnounceUpTo(size_t last) const {
+    const std::lock_guard lock(announcing_);
+    for (; !unannounced_.empty() && unannounced_.front()->number <= last; unannounced_.pop_front()) {
+      Batch& batch = *unannounced_.front();
+      const ActiveRun& run = *batch.run;
+      batch.items = std::make_shared<ReadAhead::Items>(run.source, batch.begin, batch.end, run.plan.bytes_per_item);
+      read_ahead_.Announce(batch.items);
+    }
+  }
+
   void EncodePages(Batch& batch) const {
     const size_t sinks = options_.sinks.size();
     const size_t before = batch.encoded.size();
@@ -195,6 +209,8 @@ class FlowSteps {
   const FlowOptions& options_;
   size_t batches_ = 0;
   std::vector<RunSummary> summaries_;
+  mutable std::mutex announcing_;
+  mutable std::deque<BatchPointer> unannounced_;
   mutable ReadAhead read_ahead_;
 };
 
@@ -228,7 +244,6 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   CutNode cut(graph, flow::serial, [&](const RunPointer& run, auto& ports) { steps.Cut(run, ports); });
   flow::queue_node<BatchPointer> waiting_batches(graph);
   flow::limiter_node<BatchPointer> admit_batch(graph, kBatchesInFlightPerThread * threads);
-  BatchNode announce(graph, flow::serial, each(&FlowSteps::Announce));
   // This node has a queue, since in an unlimited one each thread takes its newest task and the oldest batch starves.
   BatchNode map_to_compare(graph, threads, each(&FlowSteps::MapToCompare));
   flow::sequencer_node<BatchPointer> compared(graph, number_of);
@@ -248,8 +263,8 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   });
 
   Chain(waiting_runs, admit_run, list, group, grouped, cut);
-  Chain(flow::output_port<0>(cut), waiting_batches, admit_batch, announce, map_to_compare, compared, order,
-        merge_and_trace, encode, encoded, write);
+  Chain(flow::output_port<0>(cut), waiting_batches, admit_batch, map_to_compare, compared, order, merge_and_trace,
+        encode, encoded, write);
   for (size_t number = 0; number < runs; ++number) waiting_runs.try_put(number);
   graph.wait_for_all();
   std::vector<RunSummary> summaries = steps.TakeSummaries();

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kReadingThreads = 32;
 constexpr uint64_t kMostBytesAhead = uint64_t{48} << 20;
-constexpr uint64_t kLargestItemLeftToKernel = uint64_t{256} << 10;
+constexpr uint64_t kLargestSmallItem = uint64_t{256} << 10;
 // Larger items are mapped, or keep a disk busy by themselves.
 constexpr uint64_t kLargestItemAhead = uint64_t{16} << 20;
 // A fifth of the reads must sleep, since a lock may also put one to sleep now and then.
@@ -101,13 +101,11 @@ void ReadAhead::Work() {
       announced_.pop_front();
       continue;
     }
-    const bool are_small = items->bytes_each_ <= kLargestItemLeftToKernel;
-    const bool asks_kernel = are_small && !opening_is_slow_;
+    const bool are_small = items->bytes_each_ <= kLargestSmallItem;
+    const bool asks_kernel = !opening_is_slow_;
     const size_t first = items->passed_;
-    const size_t end = std::min(first + (asks_kernel ? items->slots_.size()
-                                         : are_small ? kSmallItemsAtATime
-                                                     : 1),
-                                items->slots_.size());
+    const size_t of_small_ones = asks_kernel ? items->slots_.size() : kSmallItemsAtATime;
+    const size_t end = std::min(first + (are_small ? of_small_ones : 1), items->slots_.size());
     items->passed_ = end;
     if (end == items->slots_.size()) announced_.pop_front();
     const uint64_t bytes = (end - first) * items->bytes_each_;
@@ -128,12 +126,12 @@ bool ReadAhead::AskKernelFor(const Items& items, size_t first, size_t end) {
   if (items.slots_[end - 1].state != Items::State::kUnclaimed) return true;
   const std::vector<FilePart> parts = items.source_->FilesOf(items.begin_ + first, items.begin_ + end);
   const int64_t blocks_before = UsageOfThisThread().ru_inblock;
-  int slow_openings = 0;
+  thread_local int slow_openings = 0;
   for (const FilePart& part : parts) {
     Descriptor file;
     slow_openings =
         SleepsIn([&] { file = OpenToFetch(*part.directory, std::string(part.name)); }) ? slow_openings + 1 : 0;
-    if (slow_openings == kSlowOpeningsInARow) opening_is_slow_ = true;
+    if (slow_openings >= kSlowOpeningsInARow) opening_is_slow_ = true;
     if (opening_is_slow_) return false;
     Fetch(file, part.begin, part.end);
   }

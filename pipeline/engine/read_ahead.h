@@ -1,9 +1,9 @@
 // Keeps many files in flight while reading has to wait, as on a cold disk or NFS.
 //
 // While files come from the page cache, each is read by the thread that compares it, and no other thread is started.
-// Once reads are seen to sleep, further threads work through the admitted batches in order, until nothing is left to
-// wait for. Small files they only ask the kernel to fetch, which spares a sleep for each. Large ones, and any that are
-// slow even to open, they read themselves and hand over.
+// Once reads are seen to sleep, further threads work through the coming batches in order, until nothing is left to
+// wait for. They have the kernel fetch the files into its cache. Where files are slow even to open, or their source
+// cannot name them, they read them and hand them over.
 #pragma once
 
 #include <atomic>

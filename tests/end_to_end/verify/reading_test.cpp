@@ -18,12 +18,12 @@ class Reading : public ::testing::Test {
   }
 
   // Returns the most calls that waited at once.
-  int VerifySlowly(const std::string& calls) const {
+  int VerifySlowly(const std::string& calls, int microseconds) const {
     const Finished run =
         Shell(dir_, fmt::format("ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD={}/libslow_files.so "
-                                "SLOW_FILES_CALLS={} SLOW_FILES_MICROSECONDS=1000 SLOW_FILES_REPORT=waited "
+                                "SLOW_FILES_CALLS={} SLOW_FILES_MICROSECONDS={} SLOW_FILES_REPORT=waited "
                                 "\"$0\" verify run --threads 2 --out slow",
-                                ParentPath(DumpdiffPath()), calls));
+                                ParentPath(DumpdiffPath()), calls, microseconds));
     EXPECT_EQ(run.status, 1) << run.err;
     return std::stoi(ReadWholeFile(dir_ / "waited"));
   }
@@ -32,12 +32,13 @@ class Reading : public ::testing::Test {
 };
 
 TEST_F(Reading, WhereOpeningWaitsManyFilesAreInFlightAndNoDigitChanges) {
-  EXPECT_GT(VerifySlowly("open,read"), 4);
+  // The two batches that are being compared can keep no more than 18 threads waiting.
+  EXPECT_GT(VerifySlowly("open,read", 8000), 18);
   ExpectTheSameRows("slow");
 }
 
 TEST_F(Reading, FetchingAheadAndMappingChangeNoDigit) {
-  VerifySlowly("read");
+  VerifySlowly("read", 1000);
   ExpectTheSameRows("slow");
   Dumpdiff(dir_, {"verify", "run", "--io", "mmap", "--threads", "5", "--out", "mapped"});
   ExpectTheSameRows("mapped");
