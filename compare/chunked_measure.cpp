@@ -97,17 +97,17 @@ std::vector<FlatRange> RangesOfBox(const Box& box, const Shape& shape) {
 
 // Where sides cross, each square needs a little of many pages, and mapping those again for each is half of the work. So
 // the squares are taken in bands that are adjacent in one side's file, and that side's band stays mapped.
-struct Band {
+struct KeptBand {
   size_t side;
   size_t axis;  // that is cut
 };
 
-std::optional<Band> BandOf(const TensorView& golden, const TensorView& tested, const Axes& crossing) {
+std::optional<KeptBand> BandOf(const TensorView& golden, const TensorView& tested, const Axes& crossing) {
   const std::array<size_t, 2> bytes = {kSideOfSquare * golden.strides[crossing[1]] * BytesOf(golden.type),
                                        kSideOfSquare * tested.strides[crossing[0]] * BytesOf(tested.type)};
   const size_t larger = bytes[0] > bytes[1] ? 0 : 1;
   for (const size_t side : {larger, 1 - larger}) {
-    if (bytes[side] <= kLargestBandBytes) return Band{side, crossing[1 - side]};
+    if (bytes[side] <= kLargestBandBytes) return KeptBand{side, crossing[1 - side]};
   }
   return std::nullopt;
 }
@@ -120,16 +120,16 @@ void MergeInto(Statistics& statistics, const Statistics& later) {
 }
 
 // A box of a pair of tensors.
-struct Part {
+struct PairPart {
   std::array<TensorView, 2> sides;  // golden and tested
   Shape corner;
   Blocks blocks = Blocks::kFull;
 
-  Part Slice(size_t axis, int64_t first, int64_t extent) const {
+  PairPart Slice(size_t axis, int64_t first, int64_t extent) const {
     Box box = Box::Whole(sides[0].shape);
     box.offset[axis] = first;
     box.extent[axis] = extent;
-    Part part{{sides[0].Slice(box), sides[1].Slice(box)}, corner, blocks};
+    PairPart part{{sides[0].Slice(box), sides[1].Slice(box)}, corner, blocks};
     part.corner[axis] += first;
     return part;
   }
@@ -139,7 +139,7 @@ class Halving {
  public:
   Halving(const Shape& shape, const ElementTest& test) : shape_(shape), test_(test) {}
 
-  Statistics Of(const Part& part, const std::optional<Axes>& crossing) const {
+  Statistics Of(const PairPart& part, const std::optional<Axes>& crossing) const {
     const auto& [golden, tested] = part.sides;
     if (!IsOneChunk(golden, tested, crossing.has_value())) return OfHalves(part, crossing);
     if (crossing) return OfSquare(part, *crossing);
@@ -148,7 +148,7 @@ class Halving {
     return chunk;
   }
 
-  Statistics InBands(const Part& whole, const Axes& crossing, Band band) const {
+  Statistics InBands(const PairPart& whole, const Axes& crossing, KeptBand band) const {
     constexpr int64_t kThreadsForABand = 8;
     const int64_t extent = shape_[band.axis];
     const int64_t bands = (extent + kSideOfSquare - 1) / kSideOfSquare;
@@ -167,7 +167,7 @@ class Halving {
   }
 
  private:
-  Statistics OfBand(Part part, const Axes& crossing, size_t side) const {
+  Statistics OfBand(PairPart part, const Axes& crossing, size_t side) const {
     static tbb::spin_mutex one_band_at_a_time;  // since it counts as resident
     tbb::spin_mutex::scoped_lock turn;
     TensorView& kept = part.sides[side];
@@ -179,7 +179,7 @@ class Halving {
     return Of(part, crossing);
   }
 
-  Statistics OfHalves(const Part& part, const std::optional<Axes>& crossing) const {
+  Statistics OfHalves(const PairPart& part, const std::optional<Axes>& crossing) const {
     const size_t axis = AxisToHalve(part.sides[0], part.sides[1], crossing);
     const int64_t extent = part.sides[0].shape[axis];
     Statistics statistics;
@@ -191,7 +191,7 @@ class Halving {
   }
 
   // A thread that waits for the halves must not begin another square, whose copy would add to this one's.
-  Statistics OfSquare(Part part, const Axes& crossing) const {
+  Statistics OfSquare(PairPart part, const Axes& crossing) const {
     TensorView& turned = part.sides[crossing[0] < crossing[1] ? 0 : 1];
     const TensorView stored = turned;
     const Chunk in_row_order(stored);
@@ -211,9 +211,9 @@ Statistics MeasureInChunks(const TensorView& golden, const TensorView& tested, c
   // The loop is isolated, so that a thread that waits for it does not open further pairs.
   return tbb::this_task_arena::isolate([&] {
     const std::optional<Axes> crossing = CrossingAxes(golden, tested);
-    const std::optional<Band> band = crossing ? BandOf(golden, tested, *crossing) : std::nullopt;
+    const std::optional<KeptBand> band = crossing ? BandOf(golden, tested, *crossing) : std::nullopt;
     const Halving halving(golden.shape, test);
-    const Part whole{{golden, tested}, Shape(golden.shape.size(), 0)};
+    const PairPart whole{{golden, tested}, Shape(golden.shape.size(), 0)};
     return band ? halving.InBands(whole, *crossing, *band) : halving.Of(whole, crossing);
   });
 }
