@@ -3,6 +3,7 @@
 #include <tbb/flow_graph.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <algorithm>
 #include <deque>
@@ -55,6 +56,14 @@ using BatchNode = flow::function_node<BatchPointer, BatchPointer>;
 // A step that waits for a parallel loop of its own must not take up another step meanwhile.
 using tbb::this_task_arena::isolate;
 
+// An exception cancels the graph. That must not reach the loops inside other steps, which would end early without a
+// sign, and leave their step to go on with half of its data.
+template <typename Step>
+void RunToItsEnd(const Step& step) {
+  tbb::task_group_context own(tbb::task_group_context::isolated);
+  tbb::task_group(own).run_and_wait(step);
+}
+
 class FlowSteps {
  public:
   FlowSteps(Sources sources, const FlowContext& context, const FlowOptions& options)
@@ -74,10 +83,9 @@ class FlowSteps {
     return run;
   }
 
-  RunPointer Group(const RunPointer& run) const {
-    run->plan = isolate([&] { return run->source->Group(); });
-    run->collector.emplace(*run->source, run->plan, options_);
-    return run;
+  void Group(ActiveRun& run) const {
+    run.plan = isolate([&] { return run.source->Group(); });
+    run.collector.emplace(*run.source, run.plan, options_);
   }
 
   void Cut(const RunPointer& run, CutNode::output_ports_type& ports) {
@@ -229,7 +237,7 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   const auto number_of = [](const auto& message) { return message->number; };
   const auto each = [&steps](void (FlowSteps::*step)(Batch&) const) {
     return [&steps, step](const BatchPointer& batch) {
-      (steps.*step)(*batch);
+      RunToItsEnd([&] { (steps.*step)(*batch); });
       return batch;
     };
   };
@@ -237,9 +245,15 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   flow::graph graph;
   flow::queue_node<size_t> waiting_runs(graph);
   flow::limiter_node<size_t> admit_run(graph, std::min(threads + 2, kMostRunsInFlight));
-  flow::function_node<size_t, RunPointer> list(graph, flow::unlimited, [&](size_t run) { return steps.List(run); });
-  flow::function_node<RunPointer, RunPointer> group(graph, flow::unlimited,
-                                                    [&](const RunPointer& run) { return steps.Group(run); });
+  flow::function_node<size_t, RunPointer> list(graph, flow::unlimited, [&](size_t number) {
+    RunPointer run;
+    RunToItsEnd([&] { run = steps.List(number); });
+    return run;
+  });
+  flow::function_node<RunPointer, RunPointer> group(graph, flow::unlimited, [&](const RunPointer& run) {
+    RunToItsEnd([&] { steps.Group(*run); });
+    return run;
+  });
   flow::sequencer_node<RunPointer> grouped(graph, number_of);
   CutNode cut(graph, flow::serial, [&](const RunPointer& run, auto& ports) { steps.Cut(run, ports); });
   flow::queue_node<BatchPointer> waiting_batches(graph);
@@ -251,13 +265,13 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   BatchNode merge_and_trace(graph, flow::unlimited, each(&FlowSteps::MergeAndTrace));
   // An encoded batch is small, so it makes room for another even while it waits behind a run that is being traced.
   BatchNode encode(graph, flow::unlimited, [&](const BatchPointer& batch) {
-    steps.Encode(*batch);
+    RunToItsEnd([&] { steps.Encode(*batch); });
     admit_batch.decrementer().try_put({});
     return batch;
   });
   flow::sequencer_node<BatchPointer> encoded(graph, number_of);
   flow::function_node<BatchPointer> write(graph, flow::serial, [&](const BatchPointer& batch) {
-    steps.Write(*batch);
+    RunToItsEnd([&] { steps.Write(*batch); });
     if (batch->EndsRun()) admit_run.decrementer().try_put({});
     return flow::continue_msg();
   });

@@ -1,8 +1,11 @@
 #include "pipeline/engine/flow.h"
 
 #include <gmock/gmock.h>
+#include <tbb/parallel_for.h>
 
+#include <atomic>
 #include <future>
+#include <thread>
 
 #include "tests/support/test_run.h"
 
@@ -124,6 +127,26 @@ TEST_F(Flow, ASourceThatCannotBeListedIsARefusalOrInASweepOneRow) {
   Add("sound", 1);
   EXPECT_EQ(Written(), "broken|run ERROR \nend of broken\nsound|0 PASS \nend of sound\n");
   EXPECT_THAT(runs_[0].first_errors, ElementsAre(::testing::Field(&RowBrief::reason, "no index")));
+}
+
+TEST_F(Flow, AnExceptionInOneRunCutsNoLoopOfAnotherShort) {
+  std::promise<void> tracing;
+  std::promise<void> throwing;
+  std::atomic<int> turns = 0;
+  Add("traced", 1).conclude = [&](std::span<const HeldRow>) {
+    tracing.set_value();
+    throwing.get_future().wait_for(std::chrono::minutes(1));
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));  // for the exception to reach the graph
+    tbb::parallel_for(0, 100, [&](int) { ++turns; });
+    return Review();
+  };
+  Add("broken", 1).conclude = [&](std::span<const HeldRow>) -> Review {
+    tracing.get_future().wait_for(std::chrono::minutes(1));
+    throwing.set_value();
+    throw std::length_error("planted");
+  };
+  EXPECT_THROW(Written(), std::length_error);
+  EXPECT_EQ(turns, 100);
 }
 
 TEST_F(Flow, AnExceptionInAnyItemEndsTheJob) {
