@@ -124,9 +124,10 @@ GoldenCandidates::Places GoldenCandidates::PlacesOf(GoldenTie tie, const DumpHea
   const auto at = [&](std::span<const int64_t> offset) -> LoopLookup::Range {
     const uint64_t place = PlaceHash(tie, header.callop, header.raw_magic, is_output, offset);
     const size_t bucket = BucketOf(place);
-    const auto [begin, end] =
-        std::ranges::equal_range(entries_.begin() + bucket_starts_[bucket],
-                                 entries_.begin() + bucket_starts_[bucket + 1], place, {}, &Entry::place);
+    const auto last = entries_.begin() + bucket_starts_[bucket + 1];
+    const auto begin =
+        std::ranges::lower_bound(entries_.begin() + bucket_starts_[bucket], last, place, {}, &Entry::place);
+    const auto end = std::ranges::upper_bound(begin, last, place, {}, &Entry::place);
     return {static_cast<uint32_t>(begin - entries_.begin()), static_cast<uint32_t>(end - entries_.begin())};
   };
   return {at(header.offset), tie == GoldenTie::kLoose && !header.offset.empty() ? at({}) : LoopLookup::Range()};
