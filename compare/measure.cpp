@@ -22,8 +22,7 @@ bool AreRowsIdentical(const TensorView& a, const TensorView& b) {
     const std::byte* a_rows = a.Element(first);
     const std::byte* b_rows = b.Element(first);
     for (size_t row = 0; row < rows; ++row) {
-      for (size_t at = 0; ahead > 0 && row + ahead < rows && at < bytes; at += 64)
-        __builtin_prefetch(a_rows + (row + ahead) * a_pitch + at);
+      if (ahead > 0 && row + ahead < rows) Prefetch(a_rows + (row + ahead) * a_pitch, bytes);
       if (std::memcmp(a_rows + row * a_pitch, b_rows + row * b_pitch, bytes) != 0) return false;
     }
   }

@@ -6,18 +6,15 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
+
+#include "formats/core/bytes.h"
 
 namespace dumpdiff {
 
 using Characters = unsigned char __attribute__((vector_size(16)));
 
-inline Characters CharactersAt(const char* at) {
-  Characters characters;
-  std::memcpy(&characters, at, sizeof characters);
-  return characters;
-}
+inline Characters CharactersAt(const char* at) { return LoadAt<Characters>(reinterpret_cast<const std::byte*>(at)); }
 
 // `is_sought` takes an unsigned char or Characters.
 template <typename Test>

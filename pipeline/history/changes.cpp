@@ -144,10 +144,8 @@ RowChange ChangeTracker::OfPass(const Row& row, size_t number) const {
 RowChange ChangeTracker::Classify(const Row& row) {
   if (row.informational || row.concerns_run) return {};
   const size_t number = memory_.RowOf(KeyInRun(row));
-  if (number >= tonight_.states.size()) {
-    while (tonight_.states.size() < memory_.Rows()) tonight_.AddRow();
-  }
-  while (number >= seen_.size()) seen_.push_back(false);
+  if (number >= tonight_.states.size()) tonight_.Resize(memory_.Rows());
+  if (number >= seen_.size()) seen_.resize(memory_.Rows());
   seen_[number] = true;
   const RowPast& past = memory_.PastOf(number);
   // A tensor that lacks more tiles than when it failed may lack the wrong ones.

@@ -49,11 +49,6 @@ struct NightRows {
   std::vector<std::string> failures;  // by row, as far as any fails: its Failure's line
 
   void Resize(size_t rows);
-  void AddRow() {
-    states.emplace_back();
-    errors.emplace_back();
-    ticks.emplace_back();
-  }
   void SetFailure(size_t row, std::string line);
   std::string Pack() const;
   // Only the failures of the rows that are `wanted` are read.
