@@ -32,8 +32,14 @@ Wide PairBlock::Difference(size_t index) const {
 
 PairBlock BlockReader::Read(int64_t begin, int64_t end) {
   const int64_t count = std::min<int64_t>(end - begin, kBlockElements);
-  return {golden_.Read(begin, count, golden_buffer_.data()), tested_.Read(begin, count, tested_buffer_.data()),
-          golden_.type, tested_.type, static_cast<size_t>(count)};
+  const std::byte* golden = golden_.Read(begin, count, golden_buffer_.data());
+  const std::byte* tested = tested_.Read(begin, count, tested_buffer_.data());
+  return {golden,
+          tested,
+          golden_.type,
+          tested_.type,
+          static_cast<size_t>(count),
+          golden != golden_buffer_.data() && tested != tested_buffer_.data()};
 }
 
 void CountOutcome(const ElementOutcome& outcome, Totals& totals) {

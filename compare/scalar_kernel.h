@@ -15,6 +15,7 @@ struct PairBlock {
   ElementType golden_type;
   ElementType tested_type;
   size_t count;
+  bool is_in_place = false;                  // rather than in a buffer that the next block takes
   std::array<const std::byte*, 2> coming{};  // where each side's next block is, unless it follows
 
   const std::byte* Golden(size_t index) const { return golden + index * BytesOf(golden_type); }

@@ -16,10 +16,24 @@ std::optional<double> MeanOf(Wide sum, int64_t count) {
 
 constexpr size_t kFew = TopValues::kFew;
 
+// The order of the values depends on how their file was read, and must not change the sum. So each is split at the last
+// place of a number that no sum of them reaches, and both parts add without rounding.
+template <typename Number>
+Wide SumInAnyOrder(std::span<const double> values, double largest) {
+  static_assert(TopValues::kKept <= 128);
+  const Number beyond = Number{largest} * 128;
+  const auto sum = [&](auto part) {
+    return std::transform_reduce(values.begin(), values.end(), Number{0}, std::plus(), part);
+  };
+  const auto upper = [&](double value) { return (value + beyond) - beyond; };
+  return Wide{sum(upper)} + sum([&](double value) { return value - upper(value); });
+}
+
 Wide SumOf(std::span<const double> values) {
-  // Wide numbers add slowly, and are needed only if this overflows.
-  const double sum = std::reduce(values.begin(), values.end());
-  return std::isfinite(sum) ? sum : std::accumulate(values.begin(), values.end(), Wide{0});
+  const double largest =
+      std::reduce(values.begin(), values.end(), 0.0, [](double a, double b) { return std::max(a, b); });
+  // Wide numbers add slowly, and are needed only where doubles would overflow.
+  return largest < 1e300 ? SumInAnyOrder<double>(values, largest) : SumInAnyOrder<Wide>(values, largest);
 }
 
 // Each value sinks to its place by minima and maxima, because a sort would mispredict most of its branches.

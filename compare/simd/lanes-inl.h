@@ -145,7 +145,7 @@ struct Float16Loader {
 template <typename T>
 struct Groups {
   static constexpr size_t kMostPartials = kBlockElements / 16 + 2 * kMostLanes;
-  using Partials = Buffer<T, 2 * kMostPartials>;
+  using Partials = Buffer<T, kMostPartials>;
 
   static size_t LargestSize() { return 16 * hn::Lanes(Tag<T>()); }
 
@@ -153,6 +153,9 @@ struct Groups {
     // Short blocks get short groups, so that there are still enough group maxima to bound the largest errors.
     for (size_t enough = kBlockElements / 2; count <= enough && size > 2 * hn::Lanes(Tag<T>()); enough /= 2) size /= 2;
   }
+
+  // Of all groups together.
+  size_t Lanes() const { return (count + size - 1) / size * hn::Lanes(Tag<T>()); }
 
   size_t count;  // a multiple of two vectors
   size_t size;

@@ -1,8 +1,9 @@
 // Finds the 100 largest errors without looking at most of them.
 //
-// The hot loop leaves the two largest values of each lane of each group. The 100th largest of the 256 maxima is a lower
+// The hot loop leaves the two largest values of each lane of each group. The 100th largest of the maxima is a lower
 // bound for the 100th largest error, and from then on the bound is about the 100th largest error so far. A group is
-// searched only if a lane has two values above the bound.
+// searched only if a lane has two values above the bound. With the 256 maxima of one block that is true of nearly every
+// group, and with those of four blocks of one in thirteen.
 #if defined(DUMPDIFF_TOP_SELECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef DUMPDIFF_TOP_SELECTOR_INL_H
 #undef DUMPDIFF_TOP_SELECTOR_INL_H
@@ -18,24 +19,39 @@
 HWY_BEFORE_NAMESPACE();
 namespace dumpdiff::HWY_NAMESPACE {
 
+inline constexpr size_t kBlocksSelectedAtOnce = 4;
+
 // The two largest values of each lane of each group.
 template <typename T>
 struct Leaders {
-  typename Groups<T>::Partials firsts;
-  typename Groups<T>::Partials seconds;
-  T largest;
+  Buffer<T, kBlocksSelectedAtOnce * Groups<T>::kMostPartials> firsts;
+  Buffer<T, kBlocksSelectedAtOnce * Groups<T>::kMostPartials> seconds;
+  T largest = 0;
+
+  HWY_INLINE void Store(size_t at, Vector<T> first, Vector<T> second) {
+    hn::Store(first, Tag<T>(), &firsts[at]);
+    hn::Store(second, Tag<T>(), &seconds[at]);
+  }
+
+  HWY_INLINE T LargestOf(size_t begin, size_t count) const {
+    Vector<T> lanes = hn::Zero(Tag<T>());
+    for (size_t i = 0; i < count; i += hn::Lanes(Tag<T>()))
+      lanes = hn::Max(lanes, hn::Load(Tag<T>(), &firsts[begin + i]));
+    return LargestLane<T>(lanes);
+  }
 };
 
 template <typename T>
 class TopSelector {
  public:
   template <class ValuesAt>
-  void Offer(ValuesAt values_at, const Groups<T> groups, const Leaders<T>& leaders, size_t partials) {
+  void Offer(ValuesAt values_at, const Groups<T> groups, const Leaders<T>& leaders) {
     if (leaders.largest <= floor_) return;
     const Tag<T> d;
     largest_ = std::max(largest_, leaders.largest);
     const size_t before = count_;
-    const T bound = count_ < kKept ? Threshold(leaders.firsts.data(), partials, kKept, kKept + kKept / 4) : floor_;
+    // Few lanes are above this, so their values have room.
+    const T bound = Threshold(leaders.firsts.data(), groups.Lanes(), kKept, kKept + kKept / 4);
     size_t count = count_;
     for (size_t begin = 0, partial = 0; begin < groups.count; begin += groups.size, partial += hn::Lanes(d)) {
       if (hn::AllFalse(d, hn::Gt(hn::Load(d, &leaders.seconds[partial]), hn::Set(d, bound)))) {
@@ -156,7 +172,7 @@ class TopSelector {
     RaiseFloor(bound, 0);
   }
 
-  Buffer<T, kBlockElements + 3 * kKept> kept_;
+  Buffer<T, (kKept + kKept / 4) * 16 + 3 * kKept> kept_;
   size_t count_ = 0;
   T floor_ = 0;  // kKept of the values so far reach it
   T largest_ = 0;

@@ -111,6 +111,36 @@ TEST_P(EveryTarget, AgreesWithTheTwinForEveryTypeAndLength) {
   }
 }
 
+// Blocks that lie in place are searched together for their largest errors, and gathered ones singly.
+TEST_P(EveryTarget, GivesTheSameDigitsForBlocksInPlaceAndGatheredOnes) {
+  constexpr int64_t kColumns = 64;
+  constexpr int64_t kRows = 11 * kBlockElements / kColumns + 1;
+  for (const ElementType type : {ElementType::kFloat32, ElementType::kFloat64, ElementType::kBFloat16}) {
+    std::vector<double> golden = NormalValues(kRows * kColumns, 1);
+    std::vector<double> tested = NormalValues(kRows * kColumns, 2, 1e-6);
+    for (size_t i = 0; i < tested.size(); ++i) {
+      const bool is_same = i / kBlockElements == 2;
+      tested[i] = golden[i] + (is_same ? 0 : tested[i] * static_cast<double>(i));
+      if (!is_same && i % 1500 == 7) (i % 7 < 3 ? golden : tested)[i] = 0;
+      if (i % 999 == 0) golden[i] = tested[i] = 0;
+    }
+    tested[5 * kBlockElements] = NAN;
+    tested[9 * kBlockElements] = 3e9;
+    const Tensor in_place = MakeTensor(type, {kRows, kColumns}, tested);
+    std::vector<std::byte> wider(2 * tested.size() * BytesOf(type));
+    Paste(in_place.view, {0, 0}, {kRows, 2 * kColumns}, wider.data());
+    const TensorView apart =
+        TensorView::Dense(wider.data(), type, {kRows, 2 * kColumns}).Slice(Box::Whole({kRows, kColumns}));
+    const Tensor of_golden = MakeTensor(type, {kRows, kColumns}, golden);
+    ExpectAsScalarTwin(of_golden.view, in_place.view, TestsFor(type).front());
+    const auto digits = [&](const TensorView& side) {
+      const Figures f = MeasureVector(of_golden.view, side, TestsFor(type).front()).Summarize();
+      return std::tuple(f.Mae(), f.Mre(), f.Cosine(), f.mae_top8, f.mae_top100, f.mre_top8, f.mre_top100);
+    };
+    EXPECT_EQ(digits(in_place.view), digits(apart)) << NameOf(type);
+  }
+}
+
 TEST_P(EveryTarget, MarksWhatTheTwinMarks) {
   const ErrorLimit limit{{0.01, 0.01}, {0.1, 0.2}, 0.3, {0.5, 0.05}};
   for (const size_t count : {1, 7, 63, 64, 65, 1000}) {
