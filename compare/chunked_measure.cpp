@@ -16,8 +16,6 @@ namespace dumpdiff {
 namespace {
 
 constexpr int64_t kChunkElements = int64_t{1} << 19;
-// What a chunk may span in memory, which bounds the resident part of a mapped file even if it is stored transposed.
-constexpr size_t kChunkSpanBytes = size_t{16} << 20;
 constexpr int64_t kSideOfSquare = 1024;
 constexpr size_t kLargestBandBytes = size_t{64} << 20;
 

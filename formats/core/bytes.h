@@ -32,6 +32,7 @@ inline Bytes AsBytes(std::string_view text) { return std::as_bytes(std::span(tex
 inline void Prefetch(const void* memory, size_t bytes) {
   constexpr size_t kCacheLineBytes = 64;
   for (size_t at = 0; at < bytes; at += kCacheLineBytes) __builtin_prefetch(static_cast<const char*>(memory) + at);
+  asm volatile("");  // else GCC drops the call of a function that only prefetches, as having no effect
 }
 
 }  // namespace dumpdiff

@@ -11,6 +11,9 @@
 
 namespace dumpdiff {
 
+// The most that a chunk spans in memory, and so what a mapped file lets it keep resident.
+inline constexpr size_t kChunkSpanBytes = size_t{16} << 20;
+
 // What holds a tensor's bytes. Readers of a large mapped file announce each window, so that little of it is resident.
 class Storage {
  public:

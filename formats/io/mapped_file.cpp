@@ -56,7 +56,6 @@ class MappedFile : public InputFile {
   // If the file has changed, the mapping serves as well, and CheckIntact tells.
   Copier CopierFor(size_t bytes, Bytes span) const override {
     constexpr size_t kLeastWorthOpening = size_t{32} << 10;
-    constexpr size_t kWidestSpanInPlace = size_t{16} << 20;
     if (!windowed_ || bytes < kLeastWorthOpening) return {};
     std::call_once(raced_, [&] { reading_is_quicker_ = may_read_ && IsReadingQuicker(); });
     if (const auto file = reading_is_quicker_ ? Reopen() : nullptr) {
@@ -64,7 +63,7 @@ class MappedFile : public InputFile {
         return ReadAt(*file, window.data() - address_, to, window.size());
       };
     }
-    if (span.size() <= std::max(4 * bytes, kWidestSpanInPlace)) return {};
+    if (span.size() <= std::max(4 * bytes, kChunkSpanBytes)) return {};
     // Little of a wide span stays resident if it is dropped behind the copying.
     return [this, behind = std::make_shared<Trail>(this)](Bytes window, std::byte* to) {
       behind->ExtendOver(window);
