@@ -13,6 +13,10 @@
 namespace dumpdiff {
 namespace {
 
+std::string HexOf(std::string_view bytes) {
+  return fmt::format("{:02x}", fmt::join(std::span(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()), ""));
+}
+
 using PickleKind = PickleNode::Kind;
 
 // Protocol 2 has no bytes. It calls encode(text, 'latin1'), so that each character of the UTF-8 text is one byte.
@@ -77,7 +81,7 @@ std::optional<std::string> NumpyScalarText(const PickleNode& scalar) {
   }
   const Result<Tensor> value =
       DecodeNpyArray(parsed.array, {std::make_shared<Storage>(), AsBytes(*bytes)}, parsed.type);
-  if (!value || value->view.Count() != 1) return fmt::format("{:02x}", fmt::join(AsBytes(*bytes), ""));
+  if (!value || value->view.Count() != 1) return HexOf(*bytes);
   const Wide number = DecodeExactly(value->view.type, value->view.data);
   return IsFloat(value->view.type) ? fmt::format("{}", static_cast<double>(number)) : fmt::format("{:.0f}", number);
 }
@@ -93,7 +97,7 @@ class KeyWriter {
       case PickleKind::kInteger:
         return std::to_string(key.integer);
       case PickleKind::kLongInteger:
-        return fmt::format("0x{:02x}", fmt::join(AsBytes(key.text).rbegin(), AsBytes(key.text).rend(), ""));
+        return "0x" + HexOf(std::string(key.text.rbegin(), key.text.rend()));
       case PickleKind::kFloat:
         return fmt::format("{}", key.number);
       case PickleKind::kText:

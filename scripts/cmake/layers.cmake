@@ -8,9 +8,10 @@ target_compile_options(dumpdiff_options INTERFACE
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   target_compile_options(dumpdiff_options INTERFACE -Wno-psabi)  # notes on how GCC before 10.1 passed a std::pair
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC 12 raises these wrongly inside std::string and std::optional.
-  target_compile_options(dumpdiff_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 raises the first wrongly inside std::string, and GCC 15 still the second inside absl::InlinedVector.
+  target_compile_options(dumpdiff_options INTERFACE
+    $<$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>:-Wno-restrict> -Wno-maybe-uninitialized)
 endif()
 
 # Makes `#include "<folder>/..."` work for `target` and its users, and for nobody else, through a link to the folder.
