@@ -87,12 +87,15 @@ Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& direct
   return MapFile(file->descriptor, file->status, directory.PathOf(name), policy);
 }
 
-std::shared_ptr<const InputFile> InputFile::ReadPart(const Directory& directory, const std::string& name, size_t size,
-                                                     size_t begin, size_t end) {
-  const Result<OpenedFile> file = OpenRegular(directory, name);
-  if (!file || std::cmp_not_equal(file->status.st_size, size)) return nullptr;
+std::shared_ptr<const InputFile> InputFile::ReadPart(const Descriptor& file, size_t begin, size_t end) {
+  if (file.Get() < 0) return nullptr;
   auto buffered = std::make_shared<BufferedFile>(end - begin);
-  return ReadAt(file->descriptor, begin, buffered->Buffer(), end - begin) ? buffered : nullptr;
+  return ReadAt(file, begin, buffered->Buffer(), end - begin) ? buffered : nullptr;
+}
+
+Descriptor OpenOfSize(const Directory& directory, const std::string& name, size_t size) {
+  Result<OpenedFile> file = OpenRegular(directory, name);
+  return file && std::cmp_equal(file->status.st_size, size) ? std::move(file->descriptor) : Descriptor();
 }
 
 Descriptor OpenToFetch(const Directory& directory, const std::string& name) {

@@ -24,9 +24,8 @@ class InputFile : public Storage {
   static Result<std::shared_ptr<const InputFile>> Open(const std::string& path, const IoPolicy& policy = {});
   static Result<std::shared_ptr<const InputFile>> Open(const Directory& directory, const std::string& name,
                                                        const IoPolicy& policy = {});
-  // The bytes from `begin` to `end`; null unless they can be read from a regular file of `size` bytes.
-  static std::shared_ptr<const InputFile> ReadPart(const Directory& directory, const std::string& name, size_t size,
-                                                   size_t begin, size_t end);
+  // The bytes from `begin` to `end`; null unless they can be read.
+  static std::shared_ptr<const InputFile> ReadPart(const Descriptor& file, size_t begin, size_t end);
 
   Bytes Content() const { return content_; }
 
@@ -44,6 +43,9 @@ auto ParseFile(const std::string& path, Parse parse) -> decltype(parse(Bytes()))
   if (!parsed) return Forward(path, parsed);
   return parsed;
 }
+
+// Invalid unless it is a regular file of `size` bytes.
+Descriptor OpenOfSize(const Directory& directory, const std::string& name, size_t size);
 
 // Has the kernel bring a file into the page cache, from one share of its size to another, and waits only for a large
 // part. A file that is absent or of another kind is left alone.

@@ -74,8 +74,8 @@ std::shared_ptr<const Result<Tensor>> GoldenCatalog::ReadStretchAround(const Gol
       std::cmp_greater((end - first) * bytes, policy.read_limit))
     return nullptr;
   const auto read = [&]() -> Result<Tensor> {
-    const auto part =
-        InputFile::ReadPart(phases_[golden.phase], std::string(golden.file), count * bytes, first * bytes, end * bytes);
+    const Descriptor file = OpenOfSize(FolderOf(golden), std::string(golden.file), count * bytes);
+    const auto part = InputFile::ReadPart(file, first * bytes, end * bytes);
     if (!part) return Fail("opening the whole file tells why");
     return Tensor::In(part, part->Content().data(), *golden.type->element, {end - first});
   };
@@ -115,13 +115,13 @@ bool GoldenCatalog::BoxHolds(const Golden& golden, const Shape& shape, const Box
     return part && Identical(part->view, values);
   }
   const int64_t thickness = kSlabBytes / (strides[axis] * bytes);
+  const Descriptor file = OpenOfSize(FolderOf(golden), std::string(golden.file), ElementCount(shape) * bytes);
   for (Box slab = Box::Whole(box.extent); slab.offset[axis] < box.extent[axis]; slab.offset[axis] += thickness) {
     slab.extent[axis] = std::min(thickness, box.extent[axis] - slab.offset[axis]);
     const int64_t begin = (FlatIndexOf(box.offset, shape) + slab.offset[axis] * strides[axis]) * bytes;
     int64_t end = begin + bytes;
     for (size_t each = 0; each < shape.size(); ++each) end += (slab.extent[each] - 1) * strides[each] * bytes;
-    const auto part =
-        InputFile::ReadPart(FolderOf(golden), std::string(golden.file), ElementCount(shape) * bytes, begin, end);
+    const auto part = InputFile::ReadPart(file, begin, end);
     if (!part || !Identical({part->Content().data(), values.type, slab.extent, strides}, values.Slice(slab)))
       return false;
   }
