@@ -1,12 +1,8 @@
 #include "pipeline/engine/kin_search.h"
 
-#include <tbb/parallel_for.h>
-#include <tbb/parallel_sort.h>
-
-#include <numeric>
-
 #include "compare/symptoms/kin.h"
 #include "compare/symptoms/locate.h"
+#include "pipeline/model/parallel_parts.h"
 
 namespace dumpdiff {
 namespace {
@@ -89,19 +85,19 @@ std::vector<size_t> KinSearch::ItemsWithSumsOf(const Row& row) const {
   // Rounding errors cancel in a sum. Either side may be the narrower type.
   const float step = 0x1p-7F;
   const float doubt = own.abs_sum * (4 * step / std::sqrt(static_cast<float>(own.count)) + 1e-3F);
-  const auto key = [&](uint32_t item) { return std::pair(sums_[item].count, sums_[item].abs_sum); };
-  const auto middle = std::ranges::lower_bound(sorted_, std::pair(own.count, own.abs_sum), {}, key);
+  const auto middle = std::ranges::lower_bound(sorted_, Rank{own.count, own.abs_sum, 0}.Key(), {}, &Rank::Key);
   std::vector<std::tuple<float, size_t, size_t>> found;
   for (auto each = middle - std::min(kMostWeighed, middle - sorted_.begin());
        each != sorted_.end() && each < middle + kMostWeighed; ++each) {
-    const Sums& other = sums_[*each];
+    const size_t item = each->item;
+    const Sums& other = sums_[item];
     const float apart = std::abs(other.abs_sum - own.abs_sum) + std::abs(other.sum - own.sum);
     const float tops_apart = std::abs(other.largest - own.largest);
-    if (*each == row.item || other.count != own.count ||
+    if (item == row.item || other.count != own.count ||
         !(apart <= doubt && tops_apart <= 2 * step * std::abs(own.largest)))
       continue;
     found.emplace_back(apart / doubt + tops_apart / (step * std::abs(own.largest) + 1e-30F),
-                       std::max<size_t>(*each, row.item) - std::min<size_t>(*each, row.item), *each);
+                       std::max(item, row.item) - std::min(item, row.item), item);
   }
   std::sort(found.begin(), found.end());
   std::vector<size_t> items;
@@ -149,20 +145,18 @@ void KinSearch::Reconsider(Source& source, std::span<HeldRow> rows) {
     (is_late ? later : first).push_back(&row);
   }
   if (first.empty() || !source.KinOf(first.front()->item)) return;
-  sorted_.resize(sums_.size());
-  std::iota(sorted_.begin(), sorted_.end(), 0);
-  const auto rank = [&](uint32_t item) { return std::tuple(sums_[item].count, sums_[item].abs_sum, item); };
-  tbb::parallel_sort(sorted_, [&](uint32_t a, uint32_t b) { return rank(a) < rank(b); });
+  sorted_ = LargeVector<Rank>(sums_.size());
+  for (uint32_t item = 0; item < sums_.size(); ++item) sorted_[item] = {sums_[item].count, sums_[item].abs_sum, item};
+  SortInParallel(sorted_, [](const Rank& a, const Rank& b) { return a.Key() < b.Key(); });
   const auto reconsider = [&](HeldRow& held, bool looks_for_parts) {
     held.Update([&](Row& row) { Reconsider(source, row, held.has_wrong_indices, looks_for_parts); });
   };
-  tbb::parallel_for(size_t{0}, first.size(), [&](size_t i) { reconsider(*first[i], true); });
+  ForEachInParallel(first.size(), 1, [&](size_t i) { reconsider(*first[i], true); });
   std::set<std::optional<uint64_t>> promising;
   for (const HeldRow* row : first) {
     if (row->symptom == Symptom::kForeign) promising.insert(row->kernel);
   }
-  tbb::parallel_for(size_t{0}, later.size(),
-                    [&](size_t i) { reconsider(*later[i], promising.contains(later[i]->kernel)); });
+  ForEachInParallel(later.size(), 1, [&](size_t i) { reconsider(*later[i], promising.contains(later[i]->kernel)); });
 }
 
 }  // namespace dumpdiff

@@ -25,12 +25,20 @@ class KinSearch {
     bool passes = false;
   };
 
+  struct Rank {
+    int64_t count;
+    float abs_sum;
+    uint32_t item;
+
+    auto Key() const { return std::tuple(count, abs_sum, item); }
+  };
+
   static Sums SumsOf(const SideTotals& values, int64_t count);
   std::vector<size_t> ItemsWithSumsOf(const Row& row) const;
   void Reconsider(Source& source, Row& row, bool may_be_tied, bool looks_for_parts) const;
 
-  std::vector<Sums> sums_;        // of the goldens, by item
-  std::vector<uint32_t> sorted_;  // the items, by count and abs_sum
+  std::vector<Sums> sums_;  // of the goldens, by item
+  std::vector<Rank> sorted_;
 };
 
 }  // namespace dumpdiff

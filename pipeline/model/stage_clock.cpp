@@ -9,6 +9,13 @@ thread_local StageClock::Scope* innermost_scope = nullptr;
 
 }  // namespace
 
+const StageClock::Scope* StageClock::Scope::Innermost() { return innermost_scope; }
+
+std::optional<StageClock::Scope> StageClock::Scope::ParallelPartOf(const Scope* whole) {
+  if (whole == nullptr) return std::nullopt;
+  return std::optional<Scope>(std::in_place, whole->clock_, kStages[static_cast<size_t>(whole->stage_)].parallel_part);
+}
+
 void StageClock::Scope::Begin() {
   outer_ = std::exchange(innermost_scope, this);
   start_ = std::chrono::steady_clock::now();

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace dumpdiff {
@@ -22,6 +23,7 @@ enum class Stage : uint8_t {
   kExplain,
   kOrder,
   kFinishRun,
+  kTrace,
   kFormat,
   kCompress,
   kWrite,
@@ -32,21 +34,23 @@ struct StageInfo {
   Stage stage;
   std::string_view name;
   bool serial;  // one thread at a time for each run, although other stages may go on beside it
+  Stage parallel_part = stage;
 };
 
-inline constexpr std::array<StageInfo, 16> kStages = {{
-    {Stage::kList, "list", true},
+inline constexpr std::array<StageInfo, 17> kStages = {{
+    {Stage::kList, "list", true, Stage::kListInParts},
     {Stage::kListInParts, "list_in_parts", false},
     {Stage::kSortNames, "sort_names", false},
     {Stage::kParseIndex, "parse_index", false},
-    {Stage::kLinkIndex, "link_index", true},
+    {Stage::kLinkIndex, "link_index", true, Stage::kParseIndex},
     {Stage::kProfile, "profile", true},
     {Stage::kRead, "read", false},
     {Stage::kCompare, "compare", false},
     {Stage::kMerge, "merge", false},
     {Stage::kExplain, "explain", false},
     {Stage::kOrder, "order", true},
-    {Stage::kFinishRun, "finish_run", true},
+    {Stage::kFinishRun, "finish_run", true, Stage::kTrace},
+    {Stage::kTrace, "trace", false},
     {Stage::kFormat, "format", false},
     {Stage::kCompress, "compress", false},
     {Stage::kWrite, "write", true},
@@ -66,6 +70,11 @@ class StageClock {
     }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
+
+    // Of this thread; null if nothing is timed.
+    static const Scope* Innermost();
+    // For a task of a parallel loop within `whole`, on any thread.
+    static std::optional<Scope> ParallelPartOf(const Scope* whole);
 
    private:
     void Begin();

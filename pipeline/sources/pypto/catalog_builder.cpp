@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "formats/text/strings.h"
+#include "pipeline/model/parallel_parts.h"
 #include "pipeline/sources/pypto/dump_listing.h"
 #include "pipeline/sources/pypto/golden_catalog.h"
 #include "pipeline/sources/pypto/interpreter_warnings.h"
@@ -37,9 +38,17 @@ class CatalogBuilder {
   void Join(std::vector<SectionGoldens>& sections, const std::string& verify_folder) {
     SectionGoldens::LinkOutputsToTheirInputs(sections, catalog_.index_);
     size_t operands = 0;
-    for (const SectionGoldens& section : sections) operands += section.operands.size();
-    catalog_.operands_.reserve(operands);
-    for (SectionGoldens& section : sections) Append(std::move(section));
+    std::vector<Renumbering> renumberings;
+    for (SectionGoldens& section : sections) {
+      renumberings.push_back(AddAllButOperands(section));
+      renumberings.back().first_operand = std::exchange(operands, operands + section.operands.size());
+    }
+    catalog_.operands_ = LargeVector<Golden>(operands);
+    ForEachInParallel(sections.size(), 1, [&](size_t i) {
+      const SectionGoldens section = std::move(sections[i]);
+      std::ranges::transform(section.operands, catalog_.operands_.data() + renumberings[i].first_operand,
+                             std::cref(renumberings[i]));
+    });
     for (const std::string_view phase : phases_.Texts()) {
       const std::string path = JoinPath(verify_folder, phase);
       const bool hold = operands >= kFilesWorthADescriptor && catalog_.phases_.size() < 4;
@@ -49,6 +58,19 @@ class CatalogBuilder {
   }
 
  private:
+  // From a section's numbers to the catalog's.
+  struct Renumbering {
+    std::vector<uint32_t> phases;
+    std::vector<uint32_t> loops;
+    size_t first_operand = 0;
+
+    Golden operator()(Golden golden) const {
+      golden.phase = static_cast<uint16_t>(phases[golden.phase]);
+      golden.loops = loops[golden.loops];
+      return golden;
+    }
+  };
+
   void IndexWholes() {
     std::vector<Golden>& wholes = catalog_.wholes_;
     std::ranges::stable_sort(wholes, {},
@@ -61,24 +83,19 @@ class CatalogBuilder {
     catalog_.whole_loops_ = std::make_unique<LoopLookup>(std::move(loops));
   }
 
-  void Append(SectionGoldens section) {
-    std::vector<uint32_t> phases;
-    std::vector<uint32_t> loops;
+  Renumbering AddAllButOperands(SectionGoldens& section) {
+    Renumbering renumbered;
+    auto& [phases, loops, first_operand] = renumbered;
     for (const std::string_view text : section.phases.Texts()) phases.push_back(phases_.NumberOf(text));
     for (const std::string_view text : section.loops.Texts()) {
       Loops sorted = SortedByName(ParseLoops(text));
       loops.push_back(loops_.NumberOf(LoopsText(sorted)));
       if (loops.back() == catalog_.loop_sets_.size()) catalog_.loop_sets_.push_back(std::move(sorted));
     }
-    const auto renumbered = [&](Golden golden) {
-      golden.phase = static_cast<uint16_t>(phases[golden.phase]);
-      golden.loops = loops[golden.loops];
-      return golden;
-    };
-    for (const Golden& golden : section.operands) catalog_.operands_.push_back(renumbered(golden));
     for (const Golden& golden : section.whole) catalog_.wholes_.push_back(renumbered(golden));
     catalog_.mix_halves_.merge(section.mix_halves);
     catalog_.arenas_.push_back(std::move(section.arena));
+    return renumbered;
   }
 
   GoldenCatalog& catalog_;

@@ -1,13 +1,15 @@
 #include "pipeline/sources/pypto/golden_candidates.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <numeric>
 #include <tuple>
 
+#include "pipeline/model/parallel_parts.h"
+
 namespace dumpdiff {
 namespace {
+
+constexpr size_t kGoldensInATask = 2048;
 
 // The upper half leaves the offset out, so the places that one call-op's dumps look for lie side by side.
 uint64_t PlaceHash(GoldenTie tie, uint32_t callop, int32_t raw_magic, bool is_output, std::span<const int64_t> offset) {
@@ -42,7 +44,7 @@ bool HasPlaceOf(const DumpHeader& header, GoldenTie tie, bool is_output, const G
 template <typename Item, typename LoopsOf>
 LoopLookup LookupOf(const std::vector<Item>& items, LoopsOf loops_of) {
   std::vector<const Loops*> list(items.size());
-  std::ranges::transform(items, list.begin(), loops_of);
+  ForEachInParallel(items.size(), kGoldensInATask, [&](size_t i) { list[i] = loops_of(items[i]); });
   return LoopLookup(std::move(list));
 }
 
@@ -79,21 +81,16 @@ bool AreOfOneOperation(const Goldens& goldens) {
 
 // Buckets by the leading bits of a hash leave little to sort, and little to search.
 std::vector<GoldenCandidates::Entry> GoldenCandidates::SortIntoBuckets() {
-  constexpr size_t kGoldensInATask = 2048;
   const std::vector<Golden>& goldens = catalog_.Operands();
   std::vector<uint64_t> places(goldens.size());
-  tbb::parallel_for(tbb::blocked_range<size_t>(0, goldens.size(), kGoldensInATask), [&](const auto& some) {
-    for (size_t i = some.begin(); i < some.end(); ++i) places[i] = PlaceOf(goldens[i]);
-  });
+  ForEachInParallel(goldens.size(), kGoldensInATask, [&](size_t i) { places[i] = PlaceOf(goldens[i]); });
   for (const uint64_t place : places) ++bucket_starts_[BucketOf(place)];
   std::partial_sum(bucket_starts_.begin(), bucket_starts_.end(), bucket_starts_.begin());
-  std::vector<Entry> entries(goldens.size());
+  std::vector<Entry> entries = LargeVector<Entry>(goldens.size());
   for (size_t i = goldens.size(); i-- > 0;) entries[--bucket_starts_[BucketOf(places[i])]] = {places[i], &goldens[i]};
-  tbb::parallel_for(
-      tbb::blocked_range<size_t>(0, bucket_starts_.size() - 1, kGoldensInATask), [&](const auto& buckets) {
-        for (size_t bucket = buckets.begin(); bucket < buckets.end(); ++bucket)
-          std::sort(entries.begin() + bucket_starts_[bucket], entries.begin() + bucket_starts_[bucket + 1]);
-      });
+  ForEachInParallel(bucket_starts_.size() - 1, kGoldensInATask, [&](size_t bucket) {
+    std::sort(entries.begin() + bucket_starts_[bucket], entries.begin() + bucket_starts_[bucket + 1]);
+  });
   return entries;
 }
 
@@ -104,7 +101,7 @@ GoldenCandidates::GoldenCandidates(const GoldenCatalog& catalog, const OptionalI
       entries_(SortIntoBuckets()),
       entry_loops_(LookupOf(entries_, [&](const Entry& entry) { return &catalog.LoopSets()[entry.golden->loops]; })),
       unfinished_loops_(LookupOf(catalog.UnfinishedParts(), [](const InterpretedPart& part) { return &part.loops; })),
-      overwritten_later_(catalog.Operands().size(), true) {
+      overwritten_later_(catalog.Operands().size(), 1) {
   for (const Golden& golden : catalog.Operands()) {
     if (golden.tie == GoldenTie::kLoose) loose_callers_[golden.func_hash].emplace(golden.callop, golden.path);
   }
@@ -112,12 +109,15 @@ GoldenCandidates::GoldenCandidates(const GoldenCatalog& catalog, const OptionalI
     const Golden& golden = *entries_[i].golden;
     if (golden.tie == GoldenTie::kPlaced) raw_magics_of_paths_.emplace(golden.path, golden.raw_magic);
   }
-  const Golden* last = nullptr;
-  for (size_t i = 0; i < entries_.size(); ++i) {
-    if (last == nullptr || entries_[i].golden->number > last->number) last = entries_[i].golden;
-    if (i + 1 < entries_.size() && entries_[i + 1].place == entries_[i].place) continue;
-    overwritten_later_[catalog.NumberOf(*std::exchange(last, nullptr))] = false;
-  }
+  ForEachInParallel(entries_.size(), kGoldensInATask, [&](size_t first) {
+    const uint64_t place = entries_[first].place;
+    if (first > 0 && entries_[first - 1].place == place) return;
+    const Golden* last = entries_[first].golden;
+    for (size_t i = first + 1; i < entries_.size() && entries_[i].place == place; ++i) {
+      if (entries_[i].golden->number > last->number) last = entries_[i].golden;
+    }
+    overwritten_later_[catalog.NumberOf(*last)] = 0;
+  });
 }
 
 GoldenCandidates::Places GoldenCandidates::PlacesOf(GoldenTie tie, const DumpHeader& header, bool is_output) const {

@@ -47,7 +47,7 @@ class GoldenCandidates {
   std::string LoopsThatCount(const DumpHeader& header, bool is_output) const;
 
   // Whether the same call copies to the same place again later.
-  bool IsOverwrittenLater(const Golden& golden) const { return overwritten_later_[catalog_.NumberOf(golden)]; }
+  bool IsOverwrittenLater(const Golden& golden) const { return overwritten_later_[catalog_.NumberOf(golden)] != 0; }
 
  private:
   struct Entry {
@@ -77,7 +77,7 @@ class GoldenCandidates {
   std::vector<Entry> entries_;           // sorted
   LoopLookup entry_loops_;
   LoopLookup unfinished_loops_;
-  std::vector<bool> overwritten_later_;
+  std::vector<uint8_t> overwritten_later_;
   std::map<uint64_t, std::set<CallAndPath>> loose_callers_;  // by the leaf's hash
   std::set<std::pair<int32_t, int32_t>> raw_magics_of_paths_;
   mutable std::mutex sites_mutex_;

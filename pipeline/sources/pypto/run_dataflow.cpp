@@ -3,119 +3,64 @@
 #include <tbb/parallel_invoke.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "pipeline/model/parallel_parts.h"
+#include "pipeline/sources/pypto/memory_replay.h"
 #include "pipeline/sources/pypto/task_order.h"
-#include "pipeline/sources/pypto/write_history.h"
 
 namespace dumpdiff {
 namespace {
 
-std::vector<size_t> ItemsOf(const std::vector<Piece>& pieces) {
-  std::vector<size_t> items(pieces.size());
-  std::ranges::transform(pieces, items.begin(), &Piece::item);
-  return items;
+constexpr size_t kTasksInAPart = 256;
+
+// With the values alone.
+Step StepOf(std::span<const TileRecord> records, const ReplayedTask& task) {
+  Step step;
+  for (const size_t item : task) {
+    if (records[item].state == ValueState::kIdentical) continue;
+    records[item].output ? step.writes.push_back({item}) : step.reads.push_back({item});
+  }
+  return step;
 }
 
-class DeviceReplay {
+// Deals the accesses of a device's tasks to lanes, so that all those of one address lie in one lane, in order.
+class AccessLanes {
  public:
-  DeviceReplay(const DumpedRun& run, std::span<const TileRecord> of_device, Dataflow& flow)
-      : run_(run),
-        flow_(flow),
-        records_(run.records),
-        history_(records_, of_device),
-        absent_(run.inputs.catalog ? *run.inputs.catalog : no_goldens_, of_device) {
-    for (const MergedTensor& tensor : run.merged) {
-      if (!tensor.is_running || tensor.state == ValueState::kNotCompared) continue;
-      for (const size_t item : tensor.items) {
-        if (records_[item].IsRunning()) sums_[item] = &tensor;
-      }
-    }
-  }
+  static constexpr size_t kLanes = 256;
 
-  // `task` lists its inputs before its outputs.
-  Step StepOf(std::span<const size_t> task) {
-    Step step;
+  AccessLanes(std::span<const TileRecord> records, const AbsentOperands& absent, Dataflow& flow)
+      : records_(records), absent_(absent), flow_(flow) {}
+
+  void Add(const ReplayedTask& task, Step& step) {
+    Read* read = step.reads.data();
+    Write* write = step.writes.data();
     for (const size_t item : task) {
       const TileRecord& tile = records_[item];
-      if (tile.state != ValueState::kIdentical) {
-        tile.output ? step.writes.push_back(WriteOf(item, task)) : step.reads.push_back(ReadOf(item));
+      const bool is_listed = tile.state != ValueState::kIdentical;
+      std::vector<Access>& lane = lanes_[(tile.address * 0x9E3779B97F4A7C15 >> 32) % kLanes];
+      if (!tile.output) {
+        if (is_listed) lane.emplace_back(read++);
+        continue;
       }
-      if (!tile.output) continue;
-      if (tile.IsRunning()) last_addends_[item] = LastCompleter(item, history_.ProducersOf(tile));
-      history_.Write(item);
-      unseen_groups_.erase(tile.raw_magic);
+      if (is_listed && tile.state != ValueState::kRight) AddUnseenInputs(task, *write);
+      lane.push_back(is_listed ? Access(write++) : UnlistedWrite{item});
+      if (absent_.HasInputs()) last_written_[tile.raw_magic] = {&lane};
     }
-    return step;
   }
+
+  std::span<const Access> operator[](size_t lane) const { return lanes_[lane]; }
 
  private:
-  // The judged sum that a running output adds to, or null.
-  const MergedTensor* SumOf(size_t item) const {
-    const auto found = sums_.find(item);
-    return found == sums_.end() ? nullptr : found->second;
-  }
+  // A raw tensor, until it is written again.
+  struct Written {
+    std::vector<Access>* lane = nullptr;
+    std::map<Box, size_t> groups;
+  };
 
-  // The output after which the memory of all `pieces`, and of `first`, was complete. Of a sum, that is its last addend.
-  size_t LastCompleter(size_t first, const std::vector<Piece>& pieces) const {
-    for (const Piece& piece : pieces) {
-      const auto addend = last_addends_.find(piece.item);
-      const size_t other = addend == last_addends_.end() ? piece.item : addend->second;
-      if (first == kNobody || records_[other].time_stamp > records_[first].time_stamp) first = other;
-    }
-    return first;
-  }
-
-  // No element that the producer wrote is further than this from its golden.
-  float ErrorBoundOf(size_t producer) const {
-    if (const MergedTensor* sum = SumOf(producer)) return sum->largest_error;
-    return records_[producer].state == ValueState::kNotCompared ? HUGE_VALF : records_[producer].errors.largest;
-  }
-
-  // The producers whose values the input does not hold. Their goldens may be of another type than its own, so errors
-  // must differ by more than rounding.
-  std::vector<Piece> ChangedInMemory(const TileRecord& input, const std::vector<Piece>& producers, bool covered) const {
-    Box first_wrong{CoordinatesOf(input.errors.first_index, input.box.extent), Shape(input.box.extent.size(), 1)};
-    for (size_t axis = 0; axis < input.box.offset.size(); ++axis) first_wrong.offset[axis] += input.box.offset[axis];
-    float largest = 0;
-    for (const Piece& piece : producers) {
-      const TileRecord& producer = records_[piece.item];
-      const bool same_tile = producer.layout == input.layout && producer.box == input.box && piece.box == input.box;
-      if (same_tile && !producer.IsRunning() && producer.fingerprint.DiffersFrom(input.fingerprint)) return {piece};
-      if (Contains(piece.box, first_wrong) && input.errors.first > 2 * ErrorBoundOf(piece.item)) return {piece};
-      largest = std::max(largest, ErrorBoundOf(piece.item));
-    }
-    return covered && input.errors.largest > 2 * largest ? producers : std::vector<Piece>();
-  }
-
-  Read ReadOf(size_t item) const {
-    const TileRecord& input = records_[item];
-    const std::vector<Piece> producers = history_.ProducersOf(input);
-    Read read{item, ItemsOf(producers)};
-    if (input.state < ValueState::kOutliers) return read;
-    int64_t unwritten = ElementCount(input.box.extent);
-    for (const Piece& piece : producers) unwritten -= ElementCount(piece.box.extent);
-    read.partly_unwritten = unwritten > 0;
-    read.writer_unknown = absent_.HasLaterWriter(input, producers, records_);
-    const size_t last = LastCompleter(kNobody, ChangedInMemory(input, producers, unwritten == 0));
-    read.changed_in_memory = last != kNobody;
-    // A producer that was dumped after the input shows that the right values did arrive, only later.
-    if (last != kNobody && records_[last].time_stamp > input.time_stamp) read.late_writer = last;
-    return read;
-  }
-
-  size_t GroupOfWriters(const Golden& input) {
-    const Box box{{input.offset.begin(), input.offset.end()}, input.ValidShape()};
-    const auto [entry, added] = unseen_groups_[input.raw_magic].try_emplace(box, flow_.writer_groups.size());
-    if (added) flow_.writer_groups.push_back(ItemsOf(history_.ProducersOf(input)));
-    return entry->second;
-  }
-
-  Write WriteOf(size_t item, std::span<const size_t> task) {
-    const TileRecord& output = records_[item];
-    Write write{item};
-    if (output.state == ValueState::kRight || output.golden == nullptr) return write;
-    for (const Golden* absent : absent_.InputsBefore(*output.golden)) {
+  void AddUnseenInputs(const ReplayedTask& task, Write& write) {
+    const Golden* output = records_[write.value].golden;
+    if (output == nullptr) return;
+    for (const Golden* absent : absent_.InputsBefore(*output)) {
       const auto is_dumped = [&](size_t other) {
         const TileRecord& input = records_[other];
         return !input.output && input.raw_magic == absent->raw_magic &&
@@ -125,22 +70,22 @@ class DeviceReplay {
       write.input_unseen = true;
       write.unseen_sources.push_back(GroupOfWriters(*absent));
     }
-    if (const MergedTensor* sum = SumOf(item)) {
-      write.sum = run_.ItemOf(*sum);
-      write.earlier_addends = ItemsOf(history_.ProducersOf(output));
-    }
-    return write;
   }
 
-  const DumpedRun& run_;
+  size_t GroupOfWriters(const Golden& input) {
+    Written& written = last_written_[input.raw_magic];
+    const Box box{{input.offset.begin(), input.offset.end()}, input.ValidShape()};
+    const auto [entry, added] = written.groups.try_emplace(box, flow_.writer_groups.size());
+    if (added) flow_.writer_groups.emplace_back();
+    if (added && written.lane != nullptr) written.lane->emplace_back(UnseenRead{&input, entry->second});
+    return entry->second;
+  }
+
+  std::span<const TileRecord> records_;
+  const AbsentOperands& absent_;
   Dataflow& flow_;
-  const std::vector<TileRecord>& records_;
-  WriteHistory history_;
-  GoldenCatalog no_goldens_;
-  AbsentOperands absent_;
-  std::unordered_map<size_t, const MergedTensor*> sums_;              // by running output
-  std::unordered_map<size_t, size_t> last_addends_;                   // likewise
-  std::unordered_map<int32_t, std::map<Box, size_t>> unseen_groups_;  // by raw magic, until that is written again
+  std::array<std::vector<Access>, kLanes> lanes_;
+  std::unordered_map<int32_t, Written> last_written_;  // by raw magic
 };
 
 std::vector<Trait> TraitsOf(const TileRecord& output) {
@@ -189,15 +134,21 @@ void AddSteps(const DumpedRun& run, std::set<std::optional<int64_t>>& graphed_de
   for (size_t begin = 0, end = 0; begin < listing.Size(); begin = end) {
     while (end < listing.Size() && listing.DeviceOf(end) == listing.DeviceOf(begin)) ++end;
     TaskOrder order;
-    std::optional<DeviceReplay> replay;
-    tbb::parallel_invoke([&] { replay.emplace(run, std::span(run.records).subspan(begin, end - begin), flow); },
+    std::optional<DeviceFacts> facts;
+    tbb::parallel_invoke([&] { facts.emplace(run, std::span(run.records).subspan(begin, end - begin)); },
                          [&] { order = OrderTasks(run.inputs, run.records, begin, end); });
     if (order.graph != nullptr) graphed_devices.insert(listing.DeviceOf(begin));
-    for (const ReplayedTask& task : order.tasks) {
-      if (Step step = replay->StepOf(task); !step.reads.empty() || !step.writes.empty())
-        flow.steps.push_back(std::move(step));
-    }
+    const std::vector<ReplayedTask>& tasks = order.tasks;
+    flow.steps.resize(flow.steps.size() + tasks.size());
+    const std::span steps = std::span(flow.steps).last(tasks.size());
+    ForEachInParallel(tasks.size(), kTasksInAPart, [&](size_t i) { steps[i] = StepOf(run.records, tasks[i]); });
+    AccessLanes lanes(run.records, facts->absent, flow);
+    for (size_t i = 0; i < tasks.size(); ++i) lanes.Add(tasks[i], steps[i]);
+    ForEachInParallel(AccessLanes::kLanes, 1, [&](size_t lane) {
+      if (!lanes[lane].empty()) ReplayMemory(run, *facts, lanes[lane], flow.writer_groups);
+    });
   }
+  std::erase_if(flow.steps, [](const Step& step) { return step.reads.empty() && step.writes.empty(); });
 }
 
 }  // namespace

@@ -2,47 +2,46 @@
 
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <numeric>
 #include <unordered_map>
 #include <unordered_set>
+
+#include "pipeline/model/parallel_parts.h"
 
 namespace dumpdiff {
 namespace {
 
 struct DumpedTask {
-  std::vector<size_t> items;
+  ReplayedTask items;
   uint64_t start = 0;
   RootRun root_run;
+  TaskId id;
   uint32_t launch = 0;
+  bool has_untouched = false;
   int64_t number = -1;  // of its first row in the index
+  size_t place = 0;     // before the sorting at hand
 };
 
 struct HashOfTaskId {
   size_t operator()(TaskId id) const { return static_cast<uint64_t>(id.seq) * 0x9E3779B97F4A7C15 + id.task; }
 };
 
-using TaskIdSet = std::unordered_set<TaskId, HashOfTaskId>;
-
 class TaskSorter {
  public:
   TaskSorter(const DumpListing& listing, std::span<const TileRecord> records) : listing_(listing), records_(records) {}
 
   void Gather(size_t begin, size_t end) {
-    std::unordered_map<TaskId, size_t, HashOfTaskId> open;
-    for (size_t item = begin; item < end; ++item) {
-      const TileRecord& tile = records_[item];
-      if (tile.state == ValueState::kUnread) continue;
-      const auto [entry, added] = open.try_emplace(IdOf(tile), tasks_.size());
-      if (added || !Continues(tasks_[entry->second], item)) {
-        entry->second = tasks_.size();
-        tasks_.push_back({{}, tile.time_stamp, tile.root_run});
-      }
-      DumpedTask& task = tasks_[entry->second];
-      task.items.push_back(item);
-      if (task.number < 0 && tile.golden != nullptr && tile.golden->tie != GoldenTie::kEarlierPass) {
-        task.number = tile.golden->number;
-      }
-    }
+    const size_t first_group = listing_.GroupOf(begin);
+    std::vector<std::vector<DumpedTask>> of_groups(listing_.GroupOf(end - 1) + 1 - first_group);
+    ForEachInParallel(of_groups.size(), 1, [&](size_t i) { of_groups[i] = TasksOfGroup(first_group + i); });
+    std::vector<size_t> starts = {0};
+    for (const std::vector<DumpedTask>& tasks : of_groups) starts.push_back(starts.back() + tasks.size());
+    tasks_ = LargeVector<DumpedTask>(starts.back());
+    ForEachInParallel(of_groups.size(), 1, [&](size_t i) {
+      std::vector<DumpedTask> tasks = std::move(of_groups[i]);
+      std::ranges::move(tasks, tasks_.data() + starts[i]);
+    });
   }
 
   void SortByProgram() {
@@ -62,6 +61,7 @@ class TaskSorter {
 
   // A half dumps the outputs of the other halves too, which shows who belongs together.
   void JoinMixHalves() {
+    if (std::ranges::none_of(tasks_, &DumpedTask::has_untouched)) return;
     using Output = std::tuple<uint32_t, RootRun, uint64_t, int32_t, Shape>;
     const auto for_each_output = [&](bool untouched, const auto& visit) {
       for (size_t i = 0; i < tasks_.size(); ++i) {
@@ -90,7 +90,7 @@ class TaskSorter {
     });
     for (size_t i = 0; i < tasks_.size(); ++i) {
       if (last_of(i) == i) continue;
-      const std::vector<size_t> items = std::exchange(tasks_[i].items, {});
+      const ReplayedTask items = std::exchange(tasks_[i].items, {});
       tasks_[last_of(i)].items.insert(tasks_[last_of(i)].items.end(), items.begin(), items.end());
     }
     std::erase_if(tasks_, [](const DumpedTask& task) { return task.items.empty(); });
@@ -98,7 +98,7 @@ class TaskSorter {
 
   bool Fits(const TaskGraph& graph) const {
     return std::all_of(tasks_.begin(), tasks_.end(), [&](const DumpedTask& task) {
-      const GraphTask* listed = graph.Find(IdOf(records_[task.items.front()]));
+      const GraphTask* listed = graph.Find(task.id);
       return listed != nullptr && listed->callop == listing_[task.items.front()].parsed.callop;
     });
   }
@@ -119,40 +119,57 @@ class TaskSorter {
     const auto rank = [&](size_t item) {
       return std::tuple(!!records_[item].output, records_[item].IsRunning(), item);
     };
-    std::vector<ReplayedTask> tasks;
-    tasks.reserve(tasks_.size());
-    for (DumpedTask& task : tasks_) {
-      std::erase_if(task.items, [&](size_t item) { return records_[item].IsUntouched(); });
-      std::sort(task.items.begin(), task.items.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
-      tasks.push_back(std::move(task.items));
-    }
+    constexpr size_t kTasksAtOnce = 256;
+    std::vector<ReplayedTask> tasks(tasks_.size());
+    ForEachInParallel(tasks.size(), kTasksAtOnce, [&](size_t i) {
+      std::ranges::remove_copy_if(tasks_[i].items, std::back_inserter(tasks[i]),
+                                  [&](size_t item) { return records_[item].IsUntouched(); });
+      std::ranges::sort(tasks[i], {}, rank);
+    });
     return tasks;
   }
 
  private:
-  // A task's dumps are listed in the order of its operands. Another call, or a second launch, uses its id again.
-  bool Continues(const DumpedTask& task, size_t item) const {
-    const DumpName& last = listing_[task.items.back()].parsed;
-    return last.callop == listing_[item].parsed.callop && last.operand < listing_[item].parsed.operand;
+  // A task's dumps are listed in the order of its operands. A second launch uses its id again.
+  std::vector<DumpedTask> TasksOfGroup(size_t group) const {
+    std::vector<DumpedTask> tasks;
+    std::unordered_map<TaskId, size_t, HashOfTaskId> open;
+    for (size_t item = listing_.GroupBegin(group); item < listing_.GroupEnd(group); ++item) {
+      const TileRecord& tile = records_[item];
+      if (tile.state == ValueState::kUnread) continue;
+      const auto [entry, added] = open.try_emplace(IdOf(tile), tasks.size());
+      if (added || listing_[tasks[entry->second].items.back()].parsed.operand >= listing_[item].parsed.operand) {
+        entry->second = tasks.size();
+        tasks.push_back({{}, tile.time_stamp, tile.root_run, IdOf(tile)});
+      }
+      DumpedTask& task = tasks[entry->second];
+      task.items.push_back(item);
+      task.has_untouched |= tile.IsUntouched();
+      if (task.number < 0 && tile.golden != nullptr && tile.golden->tie != GoldenTie::kEarlierPass) {
+        task.number = tile.golden->number;
+      }
+    }
+    return tasks;
   }
 
+  // Equal ones stay in their order.
   template <typename Key>
   void SortBy(Key key) {
-    const auto less = [&](const DumpedTask& a, const DumpedTask& b) { return key(a) < key(b); };
-    if (!std::is_sorted(tasks_.begin(), tasks_.end(), less)) std::stable_sort(tasks_.begin(), tasks_.end(), less);
+    for (size_t place = 0; place < tasks_.size(); ++place) tasks_[place].place = place;
+    SortInParallel(tasks_, [&](const DumpedTask& a, const DumpedTask& b) {
+      return std::pair(key(a), a.place) < std::pair(key(b), b.place);
+    });
   }
 
   // The tasks are in order of time. A launch has begun when an id comes again.
   void NumberLaunches() {
-    TaskIdSet seen;
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::unordered_map<TaskId, uint32_t, HashOfTaskId> last_launches(tasks_.size(), &arena);
     uint32_t launch = 0;
     for (DumpedTask& task : tasks_) {
-      const TaskId id = IdOf(records_[task.items.front()]);
-      if (!seen.insert(id).second) {
-        ++launch;
-        seen = TaskIdSet{id};
-      }
-      task.launch = launch;
+      const auto [entry, added] = last_launches.try_emplace(task.id, launch);
+      if (!added && entry->second == launch) ++launch;
+      task.launch = entry->second = launch;
     }
   }
 
@@ -167,8 +184,8 @@ class TaskSorter {
       for (const size_t item : tasks_[i].items) task_of[IdOf(records_[item])] = i;
     }
     std::vector<Step> steps;
-    for (size_t i = end; i > begin; --i) steps.push_back({IdOf(records_[tasks_[i - 1].items.front()])});
-    TaskIdSet visited;
+    for (size_t i = end; i > begin; --i) steps.push_back({tasks_[i - 1].id});
+    std::unordered_set<TaskId, HashOfTaskId> visited;
     const auto visit = [&](TaskId id) {
       const GraphTask* task = visited.insert(id).second ? graph.Find(id) : nullptr;
       if (task == nullptr) return;

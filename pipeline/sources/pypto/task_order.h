@@ -14,7 +14,7 @@ namespace dumpdiff {
 
 // The dumps of a task: inputs, then ordinary outputs, then running ones. The halves of a mix kernel make one task,
 // without the operands that each leaves untouched.
-using ReplayedTask = std::vector<size_t>;
+using ReplayedTask = absl::InlinedVector<size_t, 4>;
 
 struct TaskOrder {
   std::vector<ReplayedTask> tasks;

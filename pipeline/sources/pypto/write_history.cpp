@@ -36,14 +36,14 @@ std::vector<Piece> WriteHistory::Written::Within(const Box& box, const RawLayout
   return pieces;
 }
 
-WriteHistory::WriteHistory(std::span<const TileRecord> records, std::span<const TileRecord> of_device)
-    : records_(records) {
+SharedAddresses SharedAddressesOf(std::span<const TileRecord> of_device) {
+  SharedAddresses shared;
   std::unordered_map<uint64_t, int32_t> first_magics;
   for (const TileRecord& tile : of_device) {
-    if (first_magics.try_emplace(tile.address, tile.raw_magic).first->second != tile.raw_magic) {
-      shared_addresses_.insert(tile.address);
-    }
+    if (first_magics.try_emplace(tile.address, tile.raw_magic).first->second != tile.raw_magic)
+      shared.insert(tile.address);
   }
+  return shared;
 }
 
 WriteHistory::Memory WriteHistory::MemoryOf(const TileRecord& tile) {
@@ -91,9 +91,8 @@ std::vector<Piece> WriteHistory::ProducersOf(const Golden& operand) const {
   return box ? written->Within(Intersection(*box, Box::Whole(layout->shape)), *layout) : std::vector<Piece>();
 }
 
-AbsentOperands::AbsentOperands(const GoldenCatalog& catalog, std::span<const TileRecord> of_device)
-    : catalog_(catalog) {
-  const std::vector<Golden>& operands = catalog.Operands();
+AbsentOperands::AbsentOperands(std::span<const Golden> operands, std::span<const TileRecord> of_device)
+    : operands_(operands) {
   std::vector<bool> dumped(operands.size());
   for (const TileRecord& tile : of_device) {
     if (tile.golden != nullptr) dumped[tile.golden - operands.data()] = true;
@@ -127,7 +126,7 @@ std::vector<const Golden*> AbsentOperands::InputsBefore(const Golden& output) co
   if (found == inputs_.end()) return {};
   // The rows of one execution of a call are adjacent, and a second copy to the same place belongs to the one before.
   const Golden* first = &output;
-  for (; first != catalog_.Operands().data(); --first) {
+  for (; first != operands_.data(); --first) {
     const Golden& before = first[-1];
     const bool repeats = before.is_output && before.op_magic == output.op_magic;
     if (before.callop != output.callop || before.loops != output.loops || repeats) break;

@@ -13,10 +13,14 @@
 
 namespace dumpdiff {
 
+// Those with several raw magics.
+using SharedAddresses = std::unordered_set<uint64_t>;
+SharedAddresses SharedAddressesOf(std::span<const TileRecord> of_device);
+
 class WriteHistory {
  public:
-  // `of_device` is a part of `records`.
-  WriteHistory(std::span<const TileRecord> records, std::span<const TileRecord> of_device);
+  WriteHistory(std::span<const TileRecord> records, const SharedAddresses& shared_addresses)
+      : records_(records), shared_addresses_(shared_addresses) {}
 
   void Write(size_t item);
 
@@ -47,7 +51,7 @@ class WriteHistory {
 
   std::span<const TileRecord> records_;
   std::map<std::pair<Memory, int32_t>, Written> tensors_;  // by memory and raw magic
-  std::unordered_set<uint64_t> shared_addresses_;          // those with several raw magics
+  const SharedAddresses& shared_addresses_;
   std::map<Memory, Written> shared_memories_;
   std::unordered_map<int32_t, std::pair<const Written*, const RawLayout*>> last_of_magic_;
 };
@@ -55,11 +59,12 @@ class WriteHistory {
 // The operands in the index that one device left no dump of.
 class AbsentOperands {
  public:
-  AbsentOperands(const GoldenCatalog& catalog, std::span<const TileRecord> of_device);
+  AbsentOperands(std::span<const Golden> operands, std::span<const TileRecord> of_device);
 
   // Whether one of them wrote into `input` after its `producers` did.
   bool HasLaterWriter(const TileRecord& input, const std::vector<Piece>& producers,
                       std::span<const TileRecord> records) const;
+  bool HasInputs() const { return !inputs_.empty(); }
   // The inputs of the task that made `output`.
   std::vector<const Golden*> InputsBefore(const Golden& output) const;
 
@@ -68,7 +73,7 @@ class AbsentOperands {
 
   std::unordered_map<int32_t, Goldens> outputs_;  // by raw magic
   std::unordered_map<uint32_t, Goldens> inputs_;  // by call-op
-  const GoldenCatalog& catalog_;
+  std::span<const Golden> operands_;
 };
 
 }  // namespace dumpdiff
