@@ -1,7 +1,6 @@
 #include "formats/core/element_type.h"
 
 #include <array>
-#include <cmath>
 #include <string>
 
 #include "formats/text/strings.h"
@@ -62,7 +61,9 @@ constexpr std::array<TypeInfo, 22> kTypeTable = {{
 
 std::span<const TypeInfo> AllTypes() { return kTypeTable; }
 
-double EpsilonOf(ElementType type) { return IsFloat(type) ? std::ldexp(1.0, -InfoOf(type).fraction_bits) : 0; }
+double EpsilonOf(ElementType type) {
+  return IsFloat(type) ? 1 / static_cast<double>(int64_t{1} << InfoOf(type).fraction_bits) : 0;
+}
 
 ElementType CoarserOf(ElementType a, ElementType b) { return EpsilonOf(a) > EpsilonOf(b) ? a : b; }
 

@@ -1,13 +1,16 @@
 #include "formats/pypto/dump_name.h"
 
 #include <array>
+#include <charconv>
 
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
 
 std::string OperandText(Operand operand) {
-  return (operand.is_output ? "output" : "input") + std::to_string(operand.index);
+  std::array<char, 16> text;
+  char* digits = std::ranges::copy(std::string_view(operand.is_output ? "output" : "input"), text.data()).out;
+  return {text.data(), std::to_chars(digits, text.data() + text.size(), operand.index).ptr};
 }
 
 std::optional<DumpName> ParseDumpName(std::string_view name) {

@@ -141,7 +141,7 @@ Status IndexFile::ParseRow(std::string_view line, std::vector<std::string_view>&
   if (!SplitCsvLine(line, delimiter_, cells)) return Fail("the line is cut off inside a quoted cell");
   if (cells.size() < least_cells_) return Fail("the line is cut off after {} of {} cells", cells.size(), least_cells_);
   for (size_t column = 0; column < kIndexColumnCount; ++column) {
-    if (cell_of_column_[column]) row.cells_[column] = Trim(cells[*cell_of_column_[column]]);
+    if (cell_of_column_[column]) row.cells_[column] = cells[*cell_of_column_[column]];
   }
   row.position_ = line.data() - text_.data();
   return {};

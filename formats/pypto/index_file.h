@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "formats/io/input_file.h"
+#include "formats/text/strings.h"
 
 namespace dumpdiff {
 
@@ -65,7 +66,7 @@ std::string_view IndexColumnName(IndexColumn column, bool august);
 class IndexRow {
  public:
   // Empty where the file has no such column.
-  std::string_view operator[](IndexColumn column) const { return cells_[static_cast<size_t>(column)]; }
+  std::string_view operator[](IndexColumn column) const { return Trim(cells_[static_cast<size_t>(column)]); }
   // Also "10004.0" and "10004'". Fails, naming the column, on anything else and where digits were lost.
   Result<int64_t> Integer(IndexColumn column) const;
   std::optional<uint64_t> Hash(IndexColumn column) const;

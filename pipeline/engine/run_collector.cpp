@@ -36,7 +36,26 @@ std::vector<WorstElement> WorstElementsOf(const Row& row, const TensorPair& pair
   return WorstElements(QuickInRowOrder(pair.golden).view, QuickInRowOrder(pair.tested).view, pair.rule, pair.corner);
 }
 
+void PrefetchAllButFigures(const Row& row) {
+  const auto* begin = reinterpret_cast<const std::byte*>(&row);
+  const auto* figures = reinterpret_cast<const std::byte*>(&row.figures);
+  Prefetch(begin, figures - begin);
+  Prefetch(figures + sizeof(Figures), begin + sizeof(Row) - figures - sizeof(Figures));
+  Prefetch(row.key.data(), row.key.size());
+}
+
 }  // namespace
+
+void CoveredRows::Add(const Row& row) {
+  if (row.informational || row.hidden) return;
+  all.Add(row);
+  if (row.kind == RowKind::kTile) tiles[row.device].Add(row);
+}
+
+void CoveredRows::Add(const CoveredRows& other) {
+  all.Add(other.all);
+  for (const auto& [device, counts] : other.tiles) tiles[device].Add(counts);
+}
 
 RunCollector::RunCollector(const Source& source, const Plan& plan, const FlowOptions& options)
     : context_(*source.context),
@@ -70,24 +89,27 @@ void RunCollector::Prepare(Rows judged, PreparedRows& rows) {
     kin_.Note(row);
     const bool is_held = holds_all_rows_ || row.IsWrong() || row.HasOutliers();
     TakeDetails(row, rows.details);
-    rows.turns.push_back({keys_.Begin(row.key), is_held});
+    rows.turns.push_back({keys_.Begin(row.key), is_held, RowCodes::Of(row)});
     if (row.three_way) rows.three_way.emplace_back(row.name, *row.three_way);
-    if (is_held) rows.held.emplace_back(row);
-    is_held ? judged.pop_front() : rows.passing.splice(rows.passing.end(), judged, judged.begin());
+    if (is_held) {
+      rows.held.emplace_back(row);
+      judged.pop_front();
+    } else {
+      rows.covered.Add(row);
+      rows.passing.splice(rows.passing.end(), judged, judged.begin());
+    }
   }
 }
 
 void RunCollector::Add(PreparedRows rows) {
   summary_.bytes_read += rows.bytes_read;
   page_.details += rows.details;
+  covered_.Add(rows.covered);
   std::ranges::move(rows.three_way, std::back_inserter(summary_.three_way));
   auto next_held = rows.held.begin();
   for (const PreparedRows::Turn& turn : rows.turns) keys_.Expect(turn.key_hash);
-  for (const Row& row : rows.passing) {
-    Prefetch(&row, sizeof(row));
-    Prefetch(row.key.data(), row.key.size());
-  }
-  for (const auto [key_hash, is_held] : rows.turns) {
+  for (const Row& row : rows.passing) PrefetchAllButFigures(row);
+  for (const auto& [key_hash, is_held, codes] : rows.turns) {
     const uint32_t repeat = keys_.Count(key_hash);
     if (is_held) {
       held_.emplace_back(std::move(*next_held++)).repeat = repeat;
@@ -95,7 +117,7 @@ void RunCollector::Add(PreparedRows rows) {
     }
     RunKeys::Number(repeat, rows.passing.front().key);
     if (tracker_.MayBeAnotherTry()) unclassed_.emplace_back(rows.passing.front());
-    tracker_.MayBeAnotherTry() ? rows.passing.pop_front() : ClassifyAndEmit(rows.passing);
+    tracker_.MayBeAnotherTry() ? rows.passing.pop_front() : ClassifyAndEmit(rows.passing, nullptr, codes);
   }
   if (page_.details.size() >= kPageDetailBytes) EndPage();
 }
@@ -138,7 +160,10 @@ bool RunCollector::Release(Source& source) {
     const StageClock::Scope formatting(context_.clock, Stage::kFormat);
     rows[i].push_back(held_at(released_ + i).Unpack());
   });
-  for (Rows& one : rows) ClassifyAndEmit(one, &held_at(released_++));
+  for (Rows& one : rows) {
+    if (released_ >= unclassed_.size()) covered_.Add(one.front());
+    ClassifyAndEmit(one, &held_at(released_++));
+  }
   if (left > most) return true;
   EndPage();
   Summarize(source);
@@ -147,42 +172,36 @@ bool RunCollector::Release(Source& source) {
 
 void RunCollector::Summarize(Source& source) {
   const std::vector<const HeldRow*> examples = causes_->Finish();
+  tbb::parallel_invoke([&] { summary_.history = tracker_.History(); }, [&] { AddPortraits(source, examples); });
+  AddWorstElements(source);
+  static_cast<Findings&>(summary_) = std::move(source.findings);
+  summary_.date = tracker_.Date();
+  summary_.excuse = context_.judge.ExcuseOf(names_);
   for (const std::string& glob : context_.only) summary_.selection += Printable(" --only " + ShellQuoted(glob));
   if (!context_.cause.empty()) summary_.selection += Printable(" --cause " + ShellQuoted(context_.cause));
   if (!summary_.causes.empty()) summary_.earlier_dates = tracker_.EarlierDates();
   CountMissing();
   summary_.changes = tracker_.Finish(context_.SelectsAll());
-  summary_.inputs = source.findings.inputs;
-  source.findings.date = tracker_.Date();
   constexpr double kLeastUntroubledCoverage = 0.5;
   const bool troubled = summary_.counts.error > 0 || !CoverageShortfall(summary_, kLeastUntroubledCoverage).empty();
-  tbb::parallel_invoke([&] { summary_.history = tracker_.History(troubled); }, [&] { AddPortraits(source, examples); });
-  AddWorstElements(source);
-  static_cast<Findings&>(summary_) = std::move(source.findings);  // only now, since reloading may look at them
-  summary_.excuse = context_.judge.ExcuseOf(names_);
-}
-
-void RunCollector::CountCoverage(const Row& row) {
-  if (row.informational || row.hidden) return;
-  all_rows_.Add(row);
-  if (row.kind == RowKind::kTile) tiles_[row.device].Add(row);
+  tracker_.Conclude(troubled, summary_.history);
 }
 
 // Devices run the same program, or equal shares of it. So each also lacks as many dumps as the busiest has more.
 void RunCollector::CountMissing() {
   const auto rows_of = [](const Counts& counts) { return counts.Compared() + counts.skip + counts.error; };
   int64_t most_rows = 0;
-  for (const auto& [device, counts] : tiles_) most_rows = std::max(most_rows, rows_of(counts));
-  all_rows_.missing = absent_.goldens;
+  for (const auto& [device, counts] : covered_.tiles) most_rows = std::max(most_rows, rows_of(counts));
+  covered_.all.missing = absent_.goldens;
   for (const int64_t device : absent_.devices) {
     if (absent_.devices.size() == 1) break;
-    Counts& counts = tiles_[device];
-    all_rows_.missing += most_rows - rows_of(counts);
+    Counts& counts = covered_.tiles[device];
+    covered_.all.missing += most_rows - rows_of(counts);
     counts.missing = absent_.goldens + most_rows - rows_of(counts);
     summary_.covered[DeviceText(device)] = counts;
   }
-  summary_.covered[""] = all_rows_;
-  if (context_.SelectsAll()) summary_.counts.missing = all_rows_.missing;
+  summary_.covered[""] = covered_.all;
+  if (context_.SelectsAll()) summary_.counts.missing = covered_.all.missing;
 }
 
 // Of the many rows that inherit, only the first are read again for their symptoms.
@@ -260,11 +279,10 @@ void RunCollector::AddWorstElements(Source& source) {
   }
 }
 
-void RunCollector::ClassifyAndEmit(Rows& rows, const HeldRow* held) {
+void RunCollector::ClassifyAndEmit(Rows& rows, const HeldRow* held, std::optional<RowCodes> codes) {
   Row& row = rows.front();
-  CountCoverage(row);
   if (!IsShown(row)) return rows.pop_front();
-  static_cast<RowChange&>(row) = tracker_.Classify(row);
+  static_cast<RowChange&>(row) = tracker_.Classify(row, codes);
   if (held != nullptr) causes_->Count(row, *held);
   summary_.Add(row);
   for (const RowSink* sink : options_.sinks) sink->Note(row, summary_);

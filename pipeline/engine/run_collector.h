@@ -10,15 +10,26 @@
 
 namespace dumpdiff {
 
+// The rows that count for coverage, whether or not they are shown.
+struct CoveredRows {
+  std::map<std::optional<int64_t>, Counts> tiles;  // by device
+  Counts all;
+
+  void Add(const Row& row);
+  void Add(const CoveredRows& other);
+};
+
 // The rows of some adjacent items, after all was done to them that needs no order.
 struct PreparedRows {
   struct Turn {
     uint64_t key_hash;
     bool is_held;
+    RowCodes codes;
   };
 
   std::vector<Turn> turns;  // of all rows
   Rows passing;
+  CoveredRows covered;  // of those
   std::vector<HeldRow> held;
   std::vector<std::pair<std::string, ThreeWayResult>> three_way;
   std::string details;
@@ -48,15 +59,14 @@ class RunCollector {
  private:
   bool IsShown(const Row& row) const;
   void TakeDetails(Row& row, std::string& details) const;
-  void CountCoverage(const Row& row);
   void CountMissing();
   void SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts);
   void ReviewAndTrace(Source& source);
   void Summarize(Source& source);
   void AddPortraits(Source& source, const std::vector<const HeldRow*>& examples);
-  // Takes the first of the rows.
   void AddWorstElements(Source& source);
-  void ClassifyAndEmit(Rows& rows, const HeldRow* held = nullptr);
+  // Takes the first of the rows.
+  void ClassifyAndEmit(Rows& rows, const HeldRow* held, std::optional<RowCodes> codes = {});
   void EndPage() { full_pages_.push_back(std::exchange(page_, {})); }
 
   const FlowContext& context_;
@@ -74,8 +84,7 @@ class RunCollector {
   Absent absent_;
   std::set<std::string> cause_ids_;
   std::optional<CauseCounter> causes_;
-  std::map<std::optional<int64_t>, Counts> tiles_;  // by device
-  Counts all_rows_;
+  CoveredRows covered_;
   Page page_;
   std::vector<Page> full_pages_;
 };

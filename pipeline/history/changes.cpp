@@ -66,6 +66,11 @@ float FailingShare(const RowPast& past, bool fails) {
 
 }  // namespace
 
+RowCodes RowCodes::Of(const Row& row) {
+  const bool is_timed = row.task && row.task->execution && row.kernel && row.task->operand == "output0";
+  return {ErrorCodeOf(row), is_timed ? std::optional(TicksCode(row.task->execution->Length())) : std::nullopt};
+}
+
 ChangeTracker::ChangeTracker(const Baseline* baseline, SightedRun run, int64_t night, std::string date)
     : baseline_(baseline),
       run_(std::move(run)),
@@ -130,7 +135,7 @@ RowChange ChangeTracker::OfFailure(const Row& row, size_t number) {
   if (is_flaky) news.failing_share = FailingShare(past, true);
   news.failing_since = failure.since;
   tonight_.states[number] = row.waived.empty() ? RowState::kFail : RowState::kWaived;
-  tonight_.SetFailure(number, failure.Line());
+  tonight_.failures[number] = failure.Line();
   return news;
 }
 
@@ -141,12 +146,12 @@ RowChange ChangeTracker::OfPass(const Row& row, size_t number) const {
   return past.onsets > 1 ? RowChange{Change::kFlaky, false, FailingShare(past, false)} : RowChange{Change::kFixed};
 }
 
-RowChange ChangeTracker::Classify(const Row& row) {
+RowChange ChangeTracker::Classify(const Row& row, std::optional<RowCodes> codes) {
   if (row.informational || row.concerns_run) return {};
   const size_t number = memory_.RowOf(KeyInRun(row));
-  if (number >= tonight_.states.size()) tonight_.Resize(memory_.Rows());
-  if (number >= seen_.size()) seen_.resize(memory_.Rows());
-  seen_[number] = true;
+  while (tonight_.states.size() < memory_.Rows()) tonight_.AddRow();
+  while (seen_.size() < memory_.Rows()) seen_.push_back(0);
+  seen_[number] = 1;
   const RowPast& past = memory_.PastOf(number);
   // A tensor that lacks more tiles than when it failed may lack the wrong ones.
   const bool passes =
@@ -160,8 +165,10 @@ RowChange ChangeTracker::Classify(const Row& row) {
     if (past.last == RowState::kAbsent) news.change = Change::kAdded;
     tonight_.states[number] = !passes ? RowState::kNotCompared : row.IsSuspect() ? RowState::kSuspect : RowState::kPass;
   }
-  tonight_.errors[number] = ErrorCodeOf(row);
-  NoteTime(row, number);
+  if (!codes) codes = RowCodes::Of(row);
+  tonight_.errors[number] = codes->error;
+  if (codes->ticks) tonight_.ticks[number] = *codes->ticks;
+  if (codes->ticks && past.ticks != 0) NoteTime(row, TicksOfCode(past.ticks));
   news.nights = past.nights;
   if (!has_past_) return {.newly_failing = news.newly_failing};
   changes_.no_longer_compared += IsCompared(past.last) && !IsCompared(tonight_.states[number]) ? 1 : 0;
@@ -172,15 +179,10 @@ RowChange ChangeTracker::Classify(const Row& row) {
   return news;
 }
 
-void ChangeTracker::NoteTime(const Row& row, size_t number) {
-  if (!row.task || !row.task->execution || !row.kernel || row.task->operand != "output0") return;
-  const int64_t ticks = row.task->execution->Length();
-  tonight_.ticks[number] = TicksCode(ticks);
-  const uint16_t before = memory_.PastOf(number).ticks;
-  if (before == 0) return;
+void ChangeTracker::NoteTime(const Row& row, double ticks_before) {
   KernelTimes& times = times_[row.kernel->func_hash];
   if (times.opcode.empty()) times.opcode = Printable(row.kernel->opcode);
-  times.ratios.push_back(static_cast<float>(static_cast<double>(ticks) / TicksOfCode(before)));
+  times.ratios.push_back(static_cast<float>(static_cast<double>(row.task->execution->Length()) / ticks_before));
 }
 
 Changes ChangeTracker::Finish(bool all_rows_seen) {
@@ -194,7 +196,7 @@ Changes ChangeTracker::Finish(bool all_rows_seen) {
       seen_.empty() && run_.history != nullptr && FindNight(*run_.history, night_.number - 1) == nullptr;
   seen_.resize(memory_.Rows());
   for (size_t row = 0; row < seen_.size() && all_rows_seen && !was_lost_before; ++row) {
-    if (seen_[row] || !memory_.PastOf(row).was_there_last_time) continue;
+    if (seen_[row] != 0 || !memory_.PastOf(row).was_there_last_time) continue;
     ++changes_.vanished;
     changes_.NoteVanished(Printable(fmt::format("{}|{}", run_.identity, memory_.KeyOf(row))));
   }
@@ -212,15 +214,18 @@ std::vector<std::string> ChangeTracker::EarlierDates() const {
   return dates;
 }
 
-RunHistory ChangeTracker::History(bool troubled) const {
-  Night night = night_;
-  night.troubled = troubled;
-  RunHistory history = memory_.With(std::move(night), tonight_);
+RunHistory ChangeTracker::History() const {
+  RunHistory history = memory_.With(night_, tonight_);
   history.identity = Printable(run_.identity);
   history.name = Printable(run_.name);
+  return history;
+}
+
+void ChangeTracker::Conclude(bool troubled, RunHistory& history) const {
+  const auto tonight = std::ranges::find(history.nights, night_.number, &Night::number);
+  if (tonight != history.nights.end()) tonight->troubled = troubled;
   const bool knows_better = run_.sighting.likeness.kernels != 0 && (!troubled || history.likeness.kernels == 0);
   if (knows_better) history.likeness = run_.sighting.likeness;
-  return history;
 }
 
 }  // namespace dumpdiff

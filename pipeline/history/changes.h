@@ -12,6 +12,14 @@
 
 namespace dumpdiff {
 
+// What the history keeps of a row's figures. Any thread may work that out ahead.
+struct RowCodes {
+  uint16_t error = 0;
+  std::optional<uint16_t> ticks;  // of a task's first output
+
+  static RowCodes Of(const Row& row);
+};
+
 // Classes the rows of one run, and adds them to its history.
 class ChangeTracker {
  public:
@@ -24,9 +32,11 @@ class ChangeTracker {
   void Witness(const Row& row);
   void Settle();
 
-  RowChange Classify(const Row& row);
+  RowChange Classify(const Row& row, std::optional<RowCodes> codes = {});
   Changes Finish(bool all_rows_seen);
-  RunHistory History(bool troubled) const;
+  // With tonight's rows. Conclude completes it.
+  RunHistory History() const;
+  void Conclude(bool troubled, RunHistory& history) const;
   const std::string& Date() const { return night_.date; }
   // Last night's first; empty for one on which the run had no rows.
   std::vector<std::string> EarlierDates() const;
@@ -41,7 +51,7 @@ class ChangeTracker {
   std::string_view KeyInRun(const Row& row);
   RowChange OfFailure(const Row& row, size_t number);
   RowChange OfPass(const Row& row, size_t number) const;
-  void NoteTime(const Row& row, size_t number);
+  void NoteTime(const Row& row, double ticks_before);
 
   const Baseline* baseline_;
   SightedRun run_;
@@ -52,7 +62,7 @@ class ChangeTracker {
   bool has_past_ = false;
   std::string printable_key_;
   NightRows tonight_;
-  std::vector<bool> seen_;
+  std::vector<uint8_t> seen_;
   Changes changes_;
   std::map<uint64_t, KernelTimes> times_;
 };

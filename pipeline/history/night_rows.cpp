@@ -49,21 +49,20 @@ void NightRows::Resize(size_t rows) {
   ticks.resize(rows);
 }
 
-void NightRows::SetFailure(size_t row, std::string line) {
-  if (row >= failures.size()) failures.resize(row + 1);
-  failures[row] = std::move(line);
-}
-
 std::string NightRows::Pack() const {
   std::string bytes = fmt::format("{}\n", states.size());
-  for (const RowState state : states) bytes += static_cast<char>(state);
+  const size_t header = bytes.size();
+  bytes.resize(header + kFixedBytesOfARow * states.size());
+  char* column =
+      std::ranges::transform(states, &bytes[header], [](RowState state) { return static_cast<char>(state); }).out;
   for (const std::vector<uint16_t>* codes : {&errors, &ticks}) {
     for (const int shift : {0, 8}) {
-      for (const uint16_t code : *codes) bytes += static_cast<char>(code >> shift);
+      column =
+          std::ranges::transform(*codes, column, [=](uint16_t code) { return static_cast<char>(code >> shift); }).out;
     }
   }
   for (size_t row = 0; row < states.size(); ++row) {
-    if (IsFailing(states[row])) bytes.append(failures[row]) += '\n';
+    if (IsFailing(states[row])) bytes.append(failures.at(row)) += '\n';
   }
   return CompressFrame(bytes);
 }
@@ -86,7 +85,7 @@ Result<NightRows> NightRows::Unpack(std::string_view packed, size_t most_rows,
     rows.ticks[row] = columns[3 * count + row] | columns[4 * count + row] << 8;
     if (!IsFailing(rows.states[row])) continue;
     const std::string_view line = TakeUntil('\n', rest);
-    if (!wanted || wanted(row)) rows.SetFailure(row, std::string(line));
+    if (!wanted || wanted(row)) rows.failures[row] = line;
   }
   return rows;
 }

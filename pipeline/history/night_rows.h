@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "formats/core/result.h"
@@ -46,10 +47,14 @@ struct NightRows {
   std::vector<RowState> states;
   std::vector<uint16_t> errors;
   std::vector<uint16_t> ticks;
-  std::vector<std::string> failures;  // by row, as far as any fails: its Failure's line
+  std::unordered_map<size_t, std::string> failures;  // by failing row, its Failure's line
 
   void Resize(size_t rows);
-  void SetFailure(size_t row, std::string line);
+  void AddRow(RowState state = RowState::kAbsent, uint16_t error = 0, uint16_t time = 0) {
+    states.push_back(state);
+    errors.push_back(error);
+    ticks.push_back(time);
+  }
   std::string Pack() const;
   // Only the failures of the rows that are `wanted` are read.
   static Result<NightRows> Unpack(std::string_view packed, size_t most_rows,

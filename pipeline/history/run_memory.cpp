@@ -9,6 +9,7 @@ namespace dumpdiff {
 namespace {
 
 constexpr size_t kMostKeyBytes = size_t{1} << 30;
+constexpr size_t kBlockBytes = size_t{8} << 10;
 
 template <typename T>
 T OrRefuseHistory(const std::string& folder, Result<T> result) {
@@ -40,7 +41,6 @@ size_t RunMemory::Find(std::string_view key) {
 }
 
 size_t RunMemory::RowOf(std::string_view key) {
-  constexpr size_t kBlockBytes = size_t{8} << 10;
   if (const size_t row = Find(key); row != SIZE_MAX) return row;
   if (new_keys_.empty() || new_keys_.back().size() + key.size() >= kBlockBytes)
     new_keys_.emplace_back().reserve(kBlockBytes);
@@ -49,7 +49,9 @@ size_t RunMemory::RowOf(std::string_view key) {
 }
 
 std::string RunMemory::AllKeys() const {
-  std::string keys = known_keys_;
+  std::string keys;
+  keys.reserve(known_keys_.size() + new_keys_.size() * kBlockBytes);
+  keys = known_keys_;
   for (const std::string& block : new_keys_) keys += block;
   return keys;
 }
@@ -136,10 +138,8 @@ void RunMemory::ForgetUnusedKeys(const NightRows& tonight, RunHistory& history) 
     all.Resize(Rows());
     NightRows kept;
     for (const size_t row : used) {
-      if (IsFailing(all.states[row])) kept.SetFailure(kept.states.size(), std::move(all.failures[row]));
-      kept.states.push_back(all.states[row]);
-      kept.errors.push_back(all.errors[row]);
-      kept.ticks.push_back(all.ticks[row]);
+      if (IsFailing(all.states[row])) kept.failures[kept.states.size()] = std::move(all.failures[row]);
+      kept.AddRow(all.states[row], all.errors[row], all.ticks[row]);
     }
     night.rows = kept.Pack();
   }

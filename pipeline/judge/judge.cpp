@@ -31,6 +31,12 @@ void Obstruct(const Obstacle& obstacle, Judgement& judgement) {
   judgement.reason = obstacle.Reason();
 }
 
+Judgement Obstructed(const Obstacle& obstacle) {
+  Judgement judgement;
+  Obstruct(obstacle, judgement);
+  return judgement;
+}
+
 void AddToReason(std::string_view words, Judgement& judgement) {
   judgement.reason.append(judgement.reason.empty() ? "" : "; ").append(words);
 }
@@ -148,8 +154,10 @@ Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling rulin
                         const Circumstances& circumstances) const {
   const StageClock::Scope comparing(clock_, Stage::kCompare);
   const ElementTest test = ruling.rule.test;
-  Comparison comparison{std::move(ruling), Measure(golden.view, tested.view, test)};
-  Judgement judgement = FromStatistics(comparison.ruling, comparison.statistics);
+  Comparison measured{std::move(ruling), Measure(golden.view, tested.view, test)};
+  Decision decision{FromStatistics(measured.ruling, measured.statistics), std::move(measured)};
+  Judgement& judgement = decision.judgement;
+  const Comparison& comparison = *decision.comparison;
   judgement.dtype = NameOf(tested.view.type);
   judgement.shape = tested.view.shape;
   const StageClock::Scope explaining(clock_, Stage::kExplain);
@@ -166,7 +174,7 @@ Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling rulin
   }
   if (judgement.IsSuspect() || judgement.HasOutliers()) judgement.waivers = comparison.ruling.waivers;
   for (const Tensor* tensor : {&golden, &tested}) RequireIntact(*tensor, judgement);
-  return {std::move(judgement), std::move(comparison)};
+  return decision;
 }
 
 Decision Judge::DecideTensors(const Pair& pair) const {
@@ -175,22 +183,14 @@ Decision Judge::DecideTensors(const Pair& pair) const {
   const Manner& manner = pair.manner;
   Ruling ruling = RulingFor(pair, golden.view.type, tested.view.type);
   const std::string_view why_two_way = pair.benchmark ? WhyNotThreeWay(pair, ruling) : "";
-  Decision decision;
+  Decision decision = tested.view.shape != golden.view.shape ? Decision{DecideUnequalShapes(pair, tested, ruling)}
+                      : options_.by_growth && manner.is_recorded && ruling.entry.empty()
+                          ? MeasureForGrowth(pair, std::move(ruling))
+                      : pair.benchmark && why_two_way.empty() ? DecideThreeWay(pair, ruling)
+                      : manner.skips_empty && tested.view.Count() == 0
+                          ? Decision{Obstructed({ObstacleKind::kNoValues, "the tensor is empty"})}
+                          : DecideTwoWay(pair, std::move(ruling));
   Judgement& judgement = decision.judgement;
-  if (tested.view.shape != golden.view.shape) {
-    judgement = DecideUnequalShapes(pair, tested, ruling);
-  } else if (options_.by_growth && manner.is_recorded && ruling.entry.empty()) {
-    decision = MeasureForGrowth(pair, std::move(ruling));
-  } else if (pair.benchmark && why_two_way.empty()) {
-    decision = DecideThreeWay(pair, ruling);
-  } else if (manner.skips_empty && tested.view.Count() == 0) {
-    Obstruct({ObstacleKind::kNoValues, "the tensor is empty"}, judgement);
-  } else {
-    decision = Compare(golden, tested, std::move(ruling), manner.circumstances);
-    if (manner.advises && judgement.verdict == Verdict::kFail) {
-      judgement.reason += ValueAdvice(golden.view, tested.view, *decision.comparison, judgement.offenders);
-    }
-  }
   if (manner.is_recorded && decision.comparison) {
     decision.comparison->error = ErrorOf(pair, *decision.comparison);
     for (const Tensor* tensor : {&golden, &tested}) RequireIntact(*tensor, judgement);
@@ -204,6 +204,14 @@ Decision Judge::DecideTensors(const Pair& pair) const {
     const Rule& used = decision.comparison->ruling.rule;
     NoteWeakness(WeaknessOf(used, decision.comparison->statistics, &golden.view), judgement);
   }
+  return decision;
+}
+
+Decision Judge::DecideTwoWay(const Pair& pair, Ruling ruling) const {
+  Decision decision = Compare(*pair.golden, *pair.tested, std::move(ruling), pair.manner.circumstances);
+  Judgement& judgement = decision.judgement;
+  if (pair.manner.advises && judgement.verdict == Verdict::kFail)
+    judgement.reason += ValueAdvice(pair.golden->view, pair.tested->view, *decision.comparison, judgement.offenders);
   return decision;
 }
 

@@ -52,6 +52,7 @@ class Judge {
 
  private:
   Decision DecideTensors(const Pair& pair) const;
+  Decision DecideTwoWay(const Pair& pair, Ruling ruling) const;
   Decision DecideThreeWay(const Pair& pair, const Ruling& ruling) const;
   Decision DecideRepeats(const Pair& pair) const;
   Decision DecideRanks(const Pair& pair) const;

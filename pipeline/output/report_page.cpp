@@ -207,14 +207,17 @@ Json PageData(const Outcome& outcome) {
 std::string ReportPage(const Outcome& outcome) {
   constexpr std::string_view kPlaceOfData = "{\"data\": \"goes here\"}";
   const size_t place = kPageTemplate.find(kPlaceOfData);
-  std::string page(kPageTemplate.substr(0, place));
-  // Only '<' could end the script element that holds the data.
   const std::string data = JsonText(PageData(outcome));
+  std::string page;
+  page.reserve(kPageTemplate.size() + data.size() + data.size() / 4);
+  page += kPageTemplate.substr(0, place);
+  // Only '<' could end the script element that holds the data.
   for (std::string_view rest = data; !rest.empty();) {
     page += TakeUntil('<', rest);
     if (!rest.empty()) page += "\\u003c";
   }
-  return page += kPageTemplate.substr(place + kPlaceOfData.size());
+  page += kPageTemplate.substr(place + kPlaceOfData.size());
+  return page;
 }
 
 }  // namespace dumpdiff

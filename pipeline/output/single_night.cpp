@@ -122,12 +122,10 @@ class ResultReader {
       // A failure of a night that had no baseline of its own has no date but the night's.
       const Failure failure{Text(kSymptom), Cell(kSince).empty() ? facts_.started : Text(kSince),  size,
                             size,           Cell(kNonFinite).empty() ? 0 : Number(kTestedAbsMean), Number(kUncovered)};
-      run.rows.SetFailure(run.rows.states.size(), failure.Line());
+      run.rows.failures[run.rows.states.size()] = failure.Line();
     }
     const Ticks ticks{ParseInteger(Cell(kStart)).value_or(0), ParseInteger(Cell(kEnd)).value_or(0)};
-    run.rows.states.push_back(state);
-    run.rows.errors.push_back(ErrorCode(Number(kMae)));
-    run.rows.ticks.push_back(Cell(kOperand) == "output0" ? TicksCode(ticks.Length()) : 0);
+    run.rows.AddRow(state, ErrorCode(Number(kMae)), Cell(kOperand) == "output0" ? TicksCode(ticks.Length()) : 0);
   }
 
   const ResultFacts& facts_;

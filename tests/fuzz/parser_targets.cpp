@@ -214,7 +214,7 @@ void HistoryOfARun(std::string_view input) try {
       tracker.Classify({{.key = "|a"}, {.verdict = Verdict::kFail}});
       tracker.Classify({{.key = "|b"}, {.verdict = Verdict::kPass}});
       tracker.Finish(true);
-      Require(ParseHistory(HistoryRecord(tracker.History(false))).has_value(), "what is written can be read");
+      Require(ParseHistory(HistoryRecord(tracker.History())).has_value(), "what is written can be read");
     }
   }
 } catch (const Refusal& refusal) {

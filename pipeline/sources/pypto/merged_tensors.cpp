@@ -1,11 +1,11 @@
 #include "pipeline/sources/pypto/merged_tensors.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <unordered_set>
 
+#include "formats/core/made_by.h"
 #include "pipeline/judge/piece_sum.h"
+#include "pipeline/model/parallel_parts.h"
 #include "pipeline/sources/pypto/tile_gathering.h"
 
 namespace dumpdiff {
@@ -121,21 +121,22 @@ uint64_t MergedTensors::Offer(const LoadedTile& tile, const Comparison* comparis
   const StageClock::Scope merging(context_.clock, Stage::kMerge);
   const DumpHeader& header = tile.dump->header;
   if (!tile.of_whole) {
-    gathering_->Offer(row.item, header, std::nullopt);
+    gathering_->Offer(row.item, header, nullptr);
     return 0;
   }
   const Golden* whole = inputs_.catalog->WholeTensor(header.raw_magic);
   const Piece piece{row.item, tile.box};
   const Shape raw_shape = InValues(*header.type, header.raw_shape);
-  const TensorPair pair{*tile.of_whole, *tile.tested};
   Ruling ruling = RulingFor(MergedName(header.raw_magic), *whole, header);
   const bool same_rule = comparison != nullptr && comparison->ruling.rule.test == ruling.rule.test &&
                          comparison->ruling.rule.match == ruling.rule.match;
-  gathering_->Offer(row.item, header,
-                    same_rule && tile.goldens_agree
-                        ? SumOfPiece(piece, tile.box.offset, raw_shape, comparison->statistics, row)
-                        : ComparePiece(pair, piece, header, std::move(ruling)));
-  return pair.golden.view.Count() * BytesOf(pair.golden.view.type);
+  const auto sum = [&] {
+    return same_rule && tile.goldens_agree
+               ? SumOfPiece(piece, tile.box.offset, raw_shape, comparison->statistics, row)
+               : ComparePiece({*tile.of_whole, *tile.tested}, piece, header, std::move(ruling));
+  };
+  gathering_->Offer(row.item, header, std::make_unique<PieceSum>(MadeBy{sum}));
+  return tile.of_whole->view.Count() * BytesOf(tile.of_whole->view.type);
 }
 
 void MergedTensors::NoteComplete(size_t item) {
@@ -182,8 +183,7 @@ void MergedTensors::ComparePiecesLeft(GatheredTensor& gathered) {
   }
   for (size_t first = 0; first < left.size(); first += kPiecesAtOnce) {
     std::vector<PieceSum> sums(std::min(kPiecesAtOnce, left.size() - first));
-    tbb::parallel_for(size_t{0}, sums.size(), [&](size_t i) {
-      const StageClock::Scope merging(context_.clock, Stage::kMerge);
+    ForEachInParallel(sums.size(), 1, [&](size_t i) {
       const Result<TensorPair> pair = LoadPiecePair(tensor, *left[first + i]);
       sums[i] =
           pair ? ComparePiece(*pair, *left[first + i], tensor.header, ruling) : PieceSum{.error = pair.error().message};
@@ -312,7 +312,7 @@ std::vector<std::unique_ptr<GatheredTensor>> MergedTensors::TakeTensors() {
     if (gathered->tensor.items.empty() || !gathered->offsets_differ || gathered->has_whole_tile) continue;
     tensors.push_back(std::move(gathered));
   }
-  tbb::parallel_for(size_t{0}, tensors.size(), [&](size_t i) {
+  ForEachInParallel(tensors.size(), 1, [&](size_t i) {
     SortAsWritten(records_, tensors[i]->tensor.items);
     NoteWhatTilesShare(records_, tensors[i]->tensor);
   });
@@ -334,7 +334,7 @@ std::vector<MergedTensor> MergedTensors::Finish() {
     tensor.name = MergedName(tensor.header.raw_magic) + (repeat > 1 ? fmt::format("~{}", repeat) : "");
   }
   std::vector<MergedTensor> tensors(kept.size());
-  tbb::parallel_for(size_t{0}, kept.size(), [&](size_t i) {
+  ForEachInParallel(kept.size(), 1, [&](size_t i) {
     Conclude(*kept[i]);
     tensors[i] = std::move(kept[i]->tensor);
     kept[i].reset();

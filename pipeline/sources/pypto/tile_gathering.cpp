@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/core/made_by.h"
 #include "pipeline/judge/piece_sum.h"
 
 namespace dumpdiff {
@@ -31,8 +32,8 @@ TileGathering::TileGathering(const DumpListing& listing, const std::vector<TileR
 
 size_t TileGathering::EndOfBlock(size_t block) const { return std::min((block + 1) * kItemsInBlock, offered_.size()); }
 
-void TileGathering::Offer(size_t item, const DumpHeader& header, std::optional<PieceSum> ahead) {
-  offered_[item] = std::make_unique<OfferedTile>(OfferedTile{header, std::move(ahead)});
+void TileGathering::Offer(size_t item, const DumpHeader& header, std::unique_ptr<PieceSum> ahead) {
+  offered_[item] = std::make_unique<OfferedTile>(MadeBy{[&] { return OfferedTile{header, std::move(ahead)}; }});
 }
 
 void TileGathering::NoteComplete(size_t item) {

@@ -30,8 +30,8 @@ class TileGathering {
  public:
   TileGathering(const DumpListing& listing, const std::vector<TileRecord>& records, size_t most_offenders);
 
-  // These two on any thread. `ahead` is the tile against the raw tensor's last golden.
-  void Offer(size_t item, const DumpHeader& header, std::optional<PieceSum> ahead);
+  // These two on any thread. `ahead` is the tile against the raw tensor's last golden, or null.
+  void Offer(size_t item, const DumpHeader& header, std::unique_ptr<PieceSum> ahead);
   // For each item, once it has its record and was offered, if it is to be.
   void NoteComplete(size_t item);
   // For each item, in order.
@@ -41,7 +41,7 @@ class TileGathering {
  private:
   struct OfferedTile {
     DumpHeader header;
-    std::optional<PieceSum> ahead;
+    std::unique_ptr<PieceSum> ahead;
   };
   struct Block {
     std::atomic<size_t> complete = 0;

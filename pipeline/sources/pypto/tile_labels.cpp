@@ -1,5 +1,6 @@
 #include <fmt/compile.h>
 
+#include "formats/core/made_by.h"
 #include "pipeline/sources/pypto/tile_loader.h"
 
 namespace dumpdiff {
@@ -8,12 +9,14 @@ namespace {
 std::string KeyOf(std::optional<int64_t> device, const DumpHeader& header, std::string_view operand,
                   std::string_view loops) {
   constexpr size_t kRoomForTheRun = 16;
-  fmt::memory_buffer text;
-  fmt::format_to(fmt::appender(text), FMT_COMPILE("{}|{}|{}|{}|{}|"), DeviceText(device), header.callop,
-                 header.raw_magic, operand, ShapeText(header.offset));
+  std::array<char, 512> text;  // a header has at most 16 axes
+  char* end = device ? fmt::format_to(text.data(), FMT_COMPILE("{}"), *device) : text.data();
+  end = fmt::format_to(end, FMT_COMPILE("|{}|{}|{}|"), header.callop, header.raw_magic, operand);
+  end = WriteShape(header.offset, end);
+  *end++ = '|';
   std::string key;
-  key.reserve(text.size() + loops.size() + kRoomForTheRun);
-  key.append(text.data(), text.size());
+  key.reserve(end - text.data() + loops.size() + kRoomForTheRun);
+  key.append(text.data(), end - text.data());
   header.loops.size() > 1 ? key += LoopsText(SortedByName(header.loops)) : key += loops;
   return key;
 }
@@ -33,9 +36,11 @@ Pair PairOfTile(const RunInputs& inputs, size_t item, const LoadedTile& tile) {
     return pair;
   }
   const DumpHeader& header = tile.dump->header;
-  labels.task = {header.callop,    header.TaskWithoutFlags(),          listed.parsed.seq, header.core,
-                 header.func_hash, OperandText(listed.parsed.operand), header.offset,     LoopsText(header.loops)};
-  labels.kernel = {header.func_hash};
+  labels.task.emplace(MadeBy{[&] {
+    return TaskLabels{header.callop,    header.TaskWithoutFlags(),          listed.parsed.seq, header.core,
+                      header.func_hash, OperandText(listed.parsed.operand), header.offset,     LoopsText(header.loops)};
+  }});
+  labels.kernel.emplace().func_hash = header.func_hash;
   labels.key = KeyOf(labels.device, header, labels.task->operand, labels.task->loops);
   pair.dtype = header.type->Label();
   pair.shape = tile.box.extent;
