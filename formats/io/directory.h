@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,14 @@ class Directory {
   std::shared_ptr<const Descriptor> descriptor_;
   std::string path_;
 };
+
+struct ListedFile {
+  std::string name;
+  uint64_t size = 0;  // 0 if it is not known
+};
+
+// All entries of some folders, by path.
+using Listings = std::map<std::string, std::vector<ListedFile>>;
 
 std::string JoinPath(std::string_view folder, std::string_view name);
 // The last component of the path and what is before it; trailing slashes are ignored.

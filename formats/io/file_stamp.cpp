@@ -8,7 +8,6 @@
 #include <chrono>
 #include <ctime>
 
-#include "formats/io/directory.h"
 #include "formats/io/folder_walk.h"
 #include "formats/text/strings.h"
 
@@ -37,16 +36,23 @@ uint64_t AddFile(int folder, const char* name, uint64_t name_hash, FileStamp& st
   return status.st_size;
 }
 
-void AddFolder(const WalkedFolder& folder, uint64_t path_hash, const StampedFileVisitor& visit, FileStamp& stamp) {
+// Returns its entries.
+std::vector<ListedFile> AddFolder(WalkedFolder& folder, uint64_t path_hash, const StampedFileVisitor& visit,
+                                  FileStamp& stamp) {
   for (std::string_view rest = folder.relative; !rest.empty();)
     path_hash = Mixed(path_hash, StableHash(TakeUntil('/', rest)));
   const Descriptor handle = Directory(folder.path).OpenFile(".", O_RDONLY | O_DIRECTORY);
-  for (const std::string& name : folder.files) {
+  std::vector<ListedFile> entries;
+  entries.reserve(folder.files.size() + folder.subfolders.size());
+  for (std::string& name : folder.files) {
     const uint64_t name_hash = StableHash(name);
     const uint64_t size = AddFile(handle.Get(), name.c_str(), Mixed(path_hash, name_hash), stamp);
     if (visit) visit({folder.path, name, name_hash, size});
+    entries.push_back({std::move(name), size});
   }
+  for (const std::string& name : folder.subfolders) entries.push_back({name});
   if (!folder.listed) stamp.times_digest += Mixed(path_hash, 1);
+  return entries;
 }
 
 }  // namespace
@@ -58,12 +64,14 @@ void FileStamp::Add(const FileStamp& other) {
   newest = std::max(newest, other.newest);
 }
 
-FileStamp StampOf(const std::string& path, const StampedFileVisitor& visit) {
+FileStamp StampOf(const std::string& path, const StampedFileVisitor& visit, Listings* listings) {
   FileStamp stamp;
   const uint64_t name_hash = StableHash(BaseName(path));
   if (IsFolder(path)) {
-    WalkFolders(path, {.deepest = kDeepestStamped},
-                [&](const WalkedFolder& folder) { AddFolder(folder, name_hash, visit, stamp); });
+    WalkFolders(path, {.deepest = kDeepestStamped}, [&](WalkedFolder& folder) {
+      std::vector<ListedFile> entries = AddFolder(folder, name_hash, visit, stamp);
+      if (listings != nullptr && folder.listed && folder.relative.empty()) (*listings)[path] = std::move(entries);
+    });
   } else {
     AddFile(AT_FDCWD, path.c_str(), name_hash, stamp);
   }

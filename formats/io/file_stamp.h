@@ -5,6 +5,8 @@
 #include <functional>
 #include <string>
 
+#include "formats/io/directory.h"
+
 namespace dumpdiff {
 
 struct FileStamp {
@@ -25,8 +27,9 @@ struct StampedFile {
 
 using StampedFileVisitor = std::function<void(const StampedFile&)>;
 
-// The stamp of a file, or of all files below a folder, which are also shown to `visit`.
-FileStamp StampOf(const std::string& path, const StampedFileVisitor& visit = {});
+// The stamp of a file, or of all files below a folder, which are also shown to `visit`. `listings` gets that of the
+// folder itself, if it could be listed.
+FileStamp StampOf(const std::string& path, const StampedFileVisitor& visit = {}, Listings* listings = nullptr);
 
 // 0 if there is no such file.
 int64_t ModificationTime(const std::string& path);

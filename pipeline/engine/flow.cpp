@@ -10,6 +10,7 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "formats/core/made_by.h"
 #include "pipeline/engine/read_ahead.h"
 #include "pipeline/engine/run_collector.h"
 
@@ -23,7 +24,7 @@ constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
 constexpr uint64_t kBytesReadInARow = uint64_t{192} << 10;
 constexpr size_t kMostItemsInBatch = 32;
 constexpr size_t kBatchesInFlightPerThread = 8;
-constexpr size_t kBatchesReadAhead = 16;
+constexpr size_t kMostBatchesAhead = 16;
 constexpr size_t kMostRunsInFlight = 64;
 
 struct ActiveRun {
@@ -66,8 +67,12 @@ void RunToItsEnd(const Step& step) {
 
 class FlowSteps {
  public:
-  FlowSteps(Sources sources, const FlowContext& context, const FlowOptions& options)
-      : sources_(std::move(sources)), context_(context), options_(options) {}
+  FlowSteps(Sources sources, const FlowContext& context, const FlowOptions& options, size_t batches_in_flight)
+      : sources_(std::move(sources)),
+        context_(context),
+        options_(options),
+        batches_ahead_(std::min(batches_in_flight, kMostBatchesAhead)),
+        read_ahead_(batches_ahead_ * kBatchBytes / 2) {}
 
   RunPointer List(size_t number) {
     auto run = std::make_shared<ActiveRun>(ActiveRun{number, std::move(sources_[number])});
@@ -103,7 +108,7 @@ class FlowSteps {
 
   // One task takes an item from its files to its rows, so that its bytes stay in the cache.
   void MapToCompare(Batch& batch) const {
-    AnnounceUpTo(batch.number + kBatchesReadAhead);
+    AnnounceUpTo(batch.number + batches_ahead_);
     batch.rows.turns.reserve(batch.end - batch.begin);
     std::vector<Item> items;
     for (size_t number = batch.begin; number < batch.end; items.clear()) {
@@ -154,10 +159,23 @@ class FlowSteps {
         batch.pages = run.collector->TakeFullPages();
       }
     });
+    const StageClock::Scope finishing(context_.clock, Stage::kFinishRun);
     run.summary = run.collector->TakeSummary();
     // The run's memory is freed here, so that the serial step after this one need not.
     run.collector.reset();
     run.source.reset();
+  }
+
+  void ShortenSummary(Batch& batch) const {
+    if (!batch.EndsRun()) return;
+    const StageClock::Scope reporting(context_.clock, Stage::kReport);
+    for (RowSink* sink : options_.sinks) sink->Shorten(batch.run->summary);
+  }
+
+  void EncodeSummary(Batch& batch) const {
+    if (!batch.EndsRun()) return;
+    const StageClock::Scope formatting(context_.clock, Stage::kFormat);
+    for (const RowSink* sink : options_.sinks) sink->EncodeSummary(batch.run->number, batch.run->summary);
   }
 
   void Write(const Batch& batch) {
@@ -204,7 +222,9 @@ class FlowSteps {
     for (Pair& pair : item.pairs) {
       pair.subject.run = run.collector->Names();
       Decision decision = context_.judge.Decide(pair);
-      rows.push_back({std::move(pair.labels), std::move(decision.judgement), {}, {}, item.number});
+      rows.emplace_back(MadeBy{[&] {
+        return Row{std::move(pair.labels), std::move(decision.judgement), {}, {}, item.number};
+      }});
       item.comparisons.push_back(std::move(decision.comparison));
     }
     source.Compared(item, rows);
@@ -219,6 +239,7 @@ class FlowSteps {
   std::vector<RunSummary> summaries_;
   mutable std::mutex announcing_;
   mutable std::deque<BatchPointer> unannounced_;
+  size_t batches_ahead_;
   mutable ReadAhead read_ahead_;
 };
 
@@ -233,7 +254,8 @@ void Chain(First& first, Second& second, Rest&... rest) {
 std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, const FlowOptions& options) {
   const size_t runs = sources.size();
   const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  FlowSteps steps(std::move(sources), context, options);
+  const size_t batches_in_flight = kBatchesInFlightPerThread * threads;
+  FlowSteps steps(std::move(sources), context, options, batches_in_flight);
   const auto number_of = [](const auto& message) { return message->number; };
   const auto each = [&steps](void (FlowSteps::*step)(Batch&) const) {
     return [&steps, step](const BatchPointer& batch) {
@@ -257,7 +279,7 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   flow::sequencer_node<RunPointer> grouped(graph, number_of);
   CutNode cut(graph, flow::serial, [&](const RunPointer& run, auto& ports) { steps.Cut(run, ports); });
   flow::queue_node<BatchPointer> waiting_batches(graph);
-  flow::limiter_node<BatchPointer> admit_batch(graph, kBatchesInFlightPerThread * threads);
+  flow::limiter_node<BatchPointer> admit_batch(graph, batches_in_flight);
   // This node has a queue, since in an unlimited one each thread takes its newest task and the oldest batch starves.
   BatchNode map_to_compare(graph, threads, each(&FlowSteps::MapToCompare));
   flow::sequencer_node<BatchPointer> compared(graph, number_of);
@@ -270,6 +292,9 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
     return batch;
   });
   flow::sequencer_node<BatchPointer> encoded(graph, number_of);
+  BatchNode shorten_summary(graph, flow::serial, each(&FlowSteps::ShortenSummary));
+  BatchNode encode_summary(graph, flow::unlimited, each(&FlowSteps::EncodeSummary));
+  flow::sequencer_node<BatchPointer> summarized(graph, number_of);
   flow::function_node<BatchPointer> write(graph, flow::serial, [&](const BatchPointer& batch) {
     RunToItsEnd([&] { steps.Write(*batch); });
     if (batch->EndsRun()) admit_run.decrementer().try_put({});
@@ -278,7 +303,7 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
 
   Chain(waiting_runs, admit_run, list, group, grouped, cut);
   Chain(flow::output_port<0>(cut), waiting_batches, admit_batch, map_to_compare, compared, order, merge_and_trace,
-        encode, encoded, write);
+        encode, encoded, shorten_summary, encode_summary, summarized, write);
   for (size_t number = 0; number < runs; ++number) waiting_runs.try_put(number);
   graph.wait_for_all();
   std::vector<RunSummary> summaries = steps.TakeSummaries();

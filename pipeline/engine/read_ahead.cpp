@@ -8,7 +8,6 @@ namespace dumpdiff {
 namespace {
 
 constexpr size_t kReadingThreads = 32;
-constexpr uint64_t kMostBytesAhead = uint64_t{48} << 20;
 constexpr uint64_t kLargestSmallItem = uint64_t{256} << 10;
 // Larger items are mapped, or keep a disk busy by themselves.
 constexpr uint64_t kLargestItemAhead = uint64_t{16} << 20;
@@ -65,7 +64,7 @@ Item ReadAhead::Take(Items& items, size_t number) {
   // One long sleep costs less than one for each item.
   if (slot.state == Items::State::kClaimed) items.slots_.back().state.wait(Items::State::kClaimed);
   slot.state.wait(Items::State::kClaimed);
-  if (bytes_ahead_.fetch_sub(std::max(slot.item.bytes_read, items.bytes_each_)) >= kMostBytesAhead) {
+  if (bytes_ahead_.fetch_sub(std::max(slot.item.bytes_read, items.bytes_each_)) >= most_bytes_) {
     const std::lock_guard lock(mutex_);
     changed_.notify_one();
   }
@@ -89,7 +88,7 @@ void ReadAhead::NoteWaiting(int change) {
   changed_.notify_one();
 }
 
-bool ReadAhead::HasWork() const { return is_needed_ && !announced_.empty() && bytes_ahead_ < kMostBytesAhead; }
+bool ReadAhead::HasWork() const { return is_needed_ && !announced_.empty() && bytes_ahead_ < most_bytes_; }
 
 void ReadAhead::Work() {
   constexpr size_t kSmallItemsAtATime = 4;

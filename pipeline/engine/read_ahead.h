@@ -45,7 +45,8 @@ class ReadAhead {
     size_t passed_ = 0;  // by the further threads
   };
 
-  ReadAhead() = default;
+  // It begins no item while it holds `most_bytes` that have not been taken.
+  explicit ReadAhead(uint64_t most_bytes) : most_bytes_(most_bytes) {}
   ~ReadAhead();
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
@@ -63,6 +64,7 @@ class ReadAhead {
   bool AskKernelFor(const Items& items, size_t first, size_t end);
   void ReadForAnother(Items& items, size_t place);
 
+  uint64_t most_bytes_;
   std::atomic<int> waiting_ = 0;  // rises with each item that had to be waited for, and falls with the others
   std::atomic<bool> is_needed_ = false;
   std::atomic<bool> opening_is_slow_ = false;

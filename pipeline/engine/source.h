@@ -108,6 +108,7 @@ class Source {
   std::vector<std::string> aliases;  // what else a waiver may call the run
   const RunHistory* history = nullptr;
   std::function<void(Source&)> before_listing;  // what its job has to do when its turn comes
+  Listings listings;                            // that the job made then, and that List need not make again
   const FlowContext* context = nullptr;         // set before List
 };
 

@@ -98,7 +98,7 @@ Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {
   const std::vector<std::string> own_words = WordsOf(spec_, OwnArguments, {"--case_id"});
   ReportDigest digest(outcome.runs.size());  // stored runs were cut to the room that their own job had
   for (RunSummary& run : outcome.runs) {
-    digest.EndRun(run);
+    digest.Shorten(run);
     outcome.changes.Add(run.changes);
     for (Cause& cause : run.causes) cause.command = LookCommand(run, cause, own_words);
   }

@@ -111,23 +111,26 @@ void SightDump(std::string_view name, uint64_t name_hash, Sighting& sighting) {
 
 }  // namespace
 
-void StampRun(FoundRun& run) {
+Listings StampRun(FoundRun& run) {
   if (run.kind == FoundRun::Kind::kCase) run.stamp = StampOf(run.path);
-  if (run.kind != FoundRun::Kind::kPypto) return;
+  if (run.kind != FoundRun::Kind::kPypto) return {};
+  Listings listings;
   run.sighting = {};
   std::set<std::optional<int64_t>> devices;
   for (const DumpFolder& dumps : run.layout.dump_folders) {
-    run.stamp.Add(StampOf(dumps.path, [&](const StampedFile& file) {
+    const auto sight = [&](const StampedFile& file) {
       if (!file.name.ends_with(kDumpExtension) || file.folder != dumps.path) return;
       devices.insert(dumps.device);
       SightDump(file.name, file.name_hash, run.sighting);
-    }));
+    };
+    run.stamp.Add(StampOf(dumps.path, sight, &listings));
   }
   run.sighting.devices = std::ssize(devices);
   if (!run.layout.verify_folder.empty()) StampGoldens(run);
   for (const std::string& path : {run.layout.profile, run.layout.program, run.layout.task_graph}) {
     if (!path.empty()) run.stamp.Add(StampOf(path));
   }
+  return listings;
 }
 
 void SightRun(FoundRun& run) {

@@ -29,8 +29,8 @@ void RequireRoots(const std::vector<std::string>& roots);
 // `out` that would hide a run.
 std::vector<FoundRun> FindRuns(const std::vector<std::string>& roots, const std::string& out);
 
-// Asks for the size and times of each file.
-void StampRun(FoundRun& run);
+// Asks for the size and times of each file. Returns what it found in the folders of dumps.
+Listings StampRun(FoundRun& run);
 // Only the part of the sighting that the names of the dumps tell.
 void SightRun(FoundRun& run);
 

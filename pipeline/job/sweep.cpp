@@ -94,9 +94,9 @@ std::map<std::string, StoredRun> FinishedRunsIn(const std::string& out) {
   return finished;
 }
 
-// Completes the runs of `share` that have no rows yet.
-void CompareIntoJournal(Sources all, const Manifest& manifest, const std::string& journal, Job& job,
-                        std::vector<StoredRun>& share) {
+// Completes the runs of `share` that have no rows yet. Returns the folder that has their rows.
+std::string CompareIntoJournal(Sources all, const Manifest& manifest, const std::string& journal, Job& job,
+                               std::vector<StoredRun>& share) {
   std::vector<StoredRun*> pending;
   Sources sources;
   for (StoredRun& run : share) {
@@ -117,6 +117,7 @@ void CompareIntoJournal(Sources all, const Manifest& manifest, const std::string
     pending[i]->summary = std::move(summaries[i]);
     pending[i]->files = files;
   }
+  return folder;
 }
 
 }  // namespace
@@ -190,18 +191,18 @@ Outcome Sweep(const JobSpec& spec, const JobSettings& settings) {
   finished.clear();
   for (size_t number = 0; !stamps_first && number < executions.size(); ++number) {
     sources[number]->before_listing = [&, number](Source& source) {
-      StampRun(found[number]);
+      source.listings = StampRun(found[number]);
       if (found[number].kind == FoundRun::Kind::kPypto) source.sighting = found[number].sighting;
       executions[number] = source.sighting.execution;
       share[number].fingerprint = FingerprintOf(found[number], source, manifest, night);
     };
   }
-  CompareIntoJournal(std::move(sources), manifest, journal, job, share);
+  const std::string attempt = CompareIntoJournal(std::move(sources), manifest, journal, job, share);
   NoteInputs(std::span(found).first(executions.size()), executions, manifest);
 
   manifest.rule_warnings = settings.RuleWarnings(resumed == 0);
-  Outcome outcome =
-      job.Summarize(Assemble(job.StagingFolder(), manifest, std::move(share)), resumed == 0 && shards == 1);
+  std::vector<RunSummary> runs = Assemble(job.StagingFolder(), manifest, std::move(share), resumed == 0 ? attempt : "");
+  Outcome outcome = job.Summarize(std::move(runs), resumed == 0 && shards == 1);
   outcome.timing.runs_resumed = resumed;
   const auto had_work = [](const RunSummary& run) { return !run.inputs.empty() || run.counts.error > 0; };
   if (shards > 1 && std::ranges::none_of(outcome.runs, had_work)) outcome.status = {};  // as with more shards than runs

@@ -40,6 +40,11 @@ class RowSink {
   virtual void Note(const Row& /*row*/, Digest& /*digest*/) const {}
   virtual EncodedPage Encode(std::string_view /*run*/, const Page& /*page*/) const { return {}; }
 
+  // When all pages of a run are encoded, this is called in the order of the runs, by one thread at a time.
+  virtual void Shorten(RunSummary& /*run*/) {}
+  // Then this is called on any thread. The first run has the number 0.
+  virtual void EncodeSummary(size_t /*number*/, RunSummary& /*run*/) const {}
+
   // These three are called in order, by one thread at a time.
   virtual void Write(const EncodedPage& /*page*/) {}
   virtual void Show(const Progress& /*progress*/) {}

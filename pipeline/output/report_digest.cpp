@@ -136,7 +136,7 @@ void ReportDigest::Note(const Row& row, Digest& digest) const {
   }
 }
 
-void ReportDigest::EndRun(RunSummary& run) {
+void ReportDigest::Shorten(RunSummary& run) {
   SettleWorstLines(run);
   CutLines(run);
   CutPictures(run);

@@ -16,7 +16,7 @@ class ReportDigest : public RowSink {
   explicit ReportDigest(size_t runs) : runs_(runs) {}
 
   void Note(const Row& row, Digest& digest) const override;
-  void EndRun(RunSummary& run) override;
+  void Shorten(RunSummary& run) override;
 
  private:
   void CutLines(RunSummary& run);

@@ -1,5 +1,8 @@
 #include "pipeline/output/run_store.h"
 
+#include <tbb/parallel_for.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "formats/io/checksum.h"
@@ -144,6 +147,28 @@ std::string SummaryFrames(RunSummary& summary) {
   return frames + CompressFrame(text + "}," + JsonText(rest).substr(1) + "}\n");
 }
 
+// All or none, since some file systems have no hard links.
+bool LinkRowFiles(const std::string& from, const std::string& to) {
+  const auto is_linked = [&](std::string_view name) {
+    return link(JoinPath(from, name).c_str(), JoinPath(to, name).c_str()) == 0;
+  };
+  if (std::ranges::all_of(kRowFileNames, is_linked)) return true;
+  for (const std::string_view name : kRowFileNames) unlink(JoinPath(to, name).c_str());
+  return false;
+}
+
+std::string ManifestFrame(const Manifest& manifest) {
+  Json line = manifest;
+  MakeTextPrintable(line);
+  return CompressFrame(JsonText(line) + '\n');
+}
+
+std::string LineFrames(const StoredRun& run) {
+  std::string start = JsonText(static_cast<const StoredPlace&>(run));
+  start.back() = ',';
+  return CompressFrame(start + R"("summary":)") + run.summary_frame;
+}
+
 }  // namespace
 
 Result<RowFileInputs> OpenRowFiles(const std::string& folder) {
@@ -185,9 +210,7 @@ Result<StoredSweep> ReadStoredSweep(const std::string& folder) {
 
 RunStoreWriter::RunStoreWriter(const std::string& folder, const Manifest& manifest, StageClock& clock)
     : RowFiles(folder, clock), index_(JoinPath(folder, kRunsFileName)) {
-  Json line = manifest;
-  MakeTextPrintable(line);
-  index_.Write(CompressFrame(JsonText(line) + '\n'));
+  index_.Write(ManifestFrame(manifest));
   BeginRun();
 }
 
@@ -206,22 +229,21 @@ void RunStoreWriter::Append(size_t file, std::string_view bytes) {
   digests_[file] = RowDigest(file, bytes, digests_[file]);
 }
 
-void RunStoreWriter::EndRun(RunSummary& summary) {
-  RowFiles::EndRun(summary);
-  StoreRun(summary, kRowFileNames.size());
+// A sweep writes each run twice, and its summary is most of the line. So that has a frame of its own, which is kept.
+void RunStoreWriter::EncodeSummary(size_t number, RunSummary& summary) const {
+  expected_[number]->summary_frame = SummaryFrames(summary);
 }
 
-void RunStoreWriter::StoreRun(RunSummary& summary, size_t files) {
-  StoredRun& run = *expected_.front();
-  expected_.pop_front();
+void RunStoreWriter::EndRun(RunSummary& summary) {
+  RowFiles::EndRun(summary);
+  StoreRun(*expected_[ended_++], kRowFileNames.size());
+}
+
+void RunStoreWriter::StoreRun(StoredRun& run, size_t files) {
   run.ranges.assign(ranges_.begin(), ranges_.begin() + files);
   run.digests.assign(digests_.begin(), digests_.begin() + files);
   BeginRun();
-  // A sweep writes each run twice, and its summary is most of the line. So that has a frame of its own, which is kept.
-  if (run.summary_frame.empty()) run.summary_frame = SummaryFrames(summary);
-  std::string start = JsonText(static_cast<const StoredPlace&>(run));
-  start.back() = ',';
-  index_.Write(CompressFrame(start + R"("summary":)") + run.summary_frame);
+  index_.Write(LineFrames(run));
 }
 
 void RunStoreWriter::Copy(StoredRun& run) {
@@ -234,8 +256,8 @@ void RunStoreWriter::Copy(StoredRun& run) {
     }
     run.files[file]->DoneReading(AsBytes(RowsOf(run, file)));
   }
-  Expect(run);
-  StoreRun(run.summary, run.ranges.size());
+  if (run.summary_frame.empty()) run.summary_frame = SummaryFrames(run.summary);
+  StoreRun(run, run.ranges.size());
 }
 
 void RunStoreWriter::Close() {
@@ -243,15 +265,24 @@ void RunStoreWriter::Close() {
   index_.Close();
 }
 
-std::vector<RunSummary> Assemble(const std::string& folder, const Manifest& manifest, std::vector<StoredRun> runs) {
-  StageClock untimed;
-  RunStoreWriter writer(folder, manifest, untimed);
-  std::vector<RunSummary> summaries;
-  for (StoredRun& run : runs) {
-    writer.Copy(run);
-    summaries.push_back(std::move(run.summary));
+std::vector<RunSummary> Assemble(const std::string& folder, const Manifest& manifest, std::vector<StoredRun> runs,
+                                 const std::string& just_written) {
+  if (!just_written.empty() && LinkRowFiles(just_written, folder)) {
+    std::vector<std::string> lines(runs.size());
+    tbb::parallel_for(size_t{0}, runs.size(), [&](size_t i) { lines[i] = LineFrames(runs[i]); });
+    WriteFileInPieces(JoinPath(folder, kRunsFileName), [&](const TextSink& write) {
+      write(ManifestFrame(manifest));
+      for (const std::string& line : lines) write(line);
+    });
+  } else {
+    StageClock untimed;
+    RunStoreWriter writer(folder, manifest, untimed);
+    for (StoredRun& run : runs) writer.Copy(run);
+    writer.Close();
   }
-  writer.Close();
+  std::vector<RunSummary> summaries;
+  summaries.reserve(runs.size());
+  for (StoredRun& run : runs) summaries.push_back(std::move(run.summary));
   return summaries;
 }
 

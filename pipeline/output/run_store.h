@@ -4,7 +4,6 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -75,6 +74,7 @@ class RunStoreWriter : public RowFiles {
 
   // Announces the next run that will end. It has its number and fingerprint, and then gets its ranges and digests.
   void Expect(StoredRun& run) { expected_.push_back(&run); }
+  void EncodeSummary(size_t number, RunSummary& summary) const override;
   void EndRun(RunSummary& summary) override;
   // Refuses a run whose files changed meanwhile.
   void Copy(StoredRun& run);
@@ -83,16 +83,19 @@ class RunStoreWriter : public RowFiles {
  private:
   void Append(size_t file, std::string_view bytes) override;
   void BeginRun();
-  void StoreRun(RunSummary& summary, size_t files);
+  void StoreRun(StoredRun& run, size_t files);
 
   OutputFile index_;
-  std::deque<StoredRun*> expected_;
+  std::vector<StoredRun*> expected_;
+  size_t ended_ = 0;               // of those
   std::vector<ByteRange> ranges_;  // of the run at hand
   std::vector<uint64_t> digests_;
 };
 
-// Writes the runs, in their order, into a folder, and returns their summaries.
-std::vector<RunSummary> Assemble(const std::string& folder, const Manifest& manifest, std::vector<StoredRun> runs);
+// Writes the runs, in their order, into a folder, and returns their summaries. If a RunStoreWriter has `just_written`
+// these runs and no others into another folder, its files need no copying.
+std::vector<RunSummary> Assemble(const std::string& folder, const Manifest& manifest, std::vector<StoredRun> runs,
+                                 const std::string& just_written = "");
 
 // The history is null if the folder has none.
 Result<RowFileInputs> OpenRowFiles(const std::string& folder);

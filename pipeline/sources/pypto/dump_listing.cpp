@@ -1,8 +1,6 @@
 #include "pipeline/sources/pypto/dump_listing.h"
 
-#include <tbb/parallel_for.h>
 #include <tbb/parallel_reduce.h>
-#include <tbb/parallel_sort.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include <tuple>
 
 #include "formats/io/listing_parts.h"
+#include "pipeline/model/parallel_parts.h"
 
 namespace dumpdiff {
 namespace {
@@ -23,42 +22,36 @@ struct Rank {
   ListedDump* dump = nullptr;
 };
 
-template <typename Visit>
-void ForEachDump(size_t dumps, const Visit& visit) {
-  tbb::parallel_for(tbb::blocked_range<size_t>(0, dumps, kNamesInATask), [&](const auto& items) {
-    for (size_t item = items.begin(); item < items.end(); ++item) visit(item);
-  });
-}
-
-Status AddDumpsIn(const Directory& folder, uint32_t number, StageClock& clock, std::vector<ListedDump>& dumps) {
-  const auto add = [&](std::string name) {
-    if (name.ends_with(kDumpExtension)) dumps.push_back({.name = std::move(name), .folder = number});
+Status AddDumpsIn(const Directory& folder, uint32_t number, Listings& known, std::vector<ListedDump>& dumps) {
+  const auto add = [&](ListedFile file) {
+    if (file.name.ends_with(kDumpExtension)) dumps.push_back({std::move(file), {}, number});
   };
-  std::vector<ListingPart> parts(CountListingParts(folder, tbb::this_task_arena::max_concurrency()));
-  if (parts.size() > 1) {
-    tbb::parallel_for(size_t{0}, parts.size(), [&](size_t part) {
-      const StageClock::Scope listing(clock, Stage::kListInParts);
-      parts[part] = ListPart(folder, part, parts.size());
-    });
+  if (const auto listing = known.extract(folder.Path())) {
+    if (dumps.empty()) dumps.reserve(listing.mapped().size());
+    for (ListedFile& file : listing.mapped()) add(std::move(file));
+    return {};
   }
+  std::vector<ListingPart> parts(CountListingParts(folder, tbb::this_task_arena::max_concurrency()));
+  if (parts.size() > 1)
+    ForEachInParallel(parts.size(), 1, [&](size_t part) { parts[part] = ListPart(folder, part, parts.size()); });
   if (parts.size() == 1 || !FitTogether(parts))
-    return folder.List([&](std::string_view name, bool /*is_folder*/) { add(std::string(name)); });
+    return folder.List([&](std::string_view name, bool /*is_folder*/) { add({std::string(name)}); });
   if (dumps.empty()) dumps.reserve(parts.size() * parts.front().names.size() * 9 / 8);
   for (ListingPart& part : parts) {
-    for (std::string& name : part.names) add(std::move(name));
+    for (std::string& name : part.names) add({std::move(name)});
   }
   return {};
 }
 
 }  // namespace
 
-Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, StageClock& clock) {
+Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, StageClock& clock, Listings known) {
   const StageClock::Scope reading(clock, Stage::kList);
   DumpListing listing;
   for (const DumpFolder& folder : folders) {
     const size_t before = listing.dumps_.size();
     const auto number = static_cast<uint32_t>(listing.directories_.size());
-    const Status listed = AddDumpsIn(Directory(folder.path), number, clock, listing.dumps_);
+    const Status listed = AddDumpsIn(Directory(folder.path), number, known, listing.dumps_);
     if (!listed) return Forward("cannot list the dumps", listed);
     const size_t found = listing.dumps_.size() - before;
     if (found == 0) continue;
@@ -77,8 +70,8 @@ void DumpListing::GroupByCallop(StageClock& clock) {
   const StageClock::Scope sorting(clock, Stage::kSortNames);
   std::vector<std::optional<int64_t>> devices = devices_;
   std::ranges::sort(devices);
-  std::vector<Rank> ranks(dumps_.size());
-  ForEachDump(dumps_.size(), [&](size_t item) {
+  std::vector<Rank> ranks = LargeVector<Rank>(dumps_.size());
+  ForEachInParallel(dumps_.size(), kNamesInATask, [&](size_t item) {
     ListedDump& dump = dumps_[item];
     const std::optional<DumpName> parsed = ParseDumpName(dump.name);
     dump.parsed = parsed.value_or(DumpName{});
@@ -86,14 +79,14 @@ void DumpListing::GroupByCallop(StageClock& clock) {
     const uint64_t device = std::ranges::lower_bound(devices, devices_[dump.folder]) - devices.begin();
     ranks[item] = {(2 * device + (dump.on_pattern ? 1 : 0)) << 32 | dump.parsed.callop, dump.parsed.time_stamp, &dump};
   });
-  tbb::parallel_sort(ranks, [](const Rank& a, const Rank& b) {
+  SortInParallel(ranks, [](const Rank& a, const Rank& b) {
     if (a.group != b.group) return a.group < b.group;
     if (a.time_stamp != b.time_stamp) return a.time_stamp < b.time_stamp;
     return std::tie(a.dump->parsed.operand, a.dump->name, a.dump->folder) <
            std::tie(b.dump->parsed.operand, b.dump->name, b.dump->folder);
   });
-  std::vector<ListedDump> sorted(ranks.size());
-  ForEachDump(ranks.size(), [&](size_t item) { sorted[item] = std::move(*ranks[item].dump); });
+  std::vector<ListedDump> sorted = LargeVector<ListedDump>(ranks.size());
+  ForEachInParallel(ranks.size(), kNamesInATask, [&](size_t item) { sorted[item] = std::move(*ranks[item].dump); });
   dumps_ = std::move(sorted);
   for (size_t item = 0; item < ranks.size(); ++item) {
     if (item == 0 || ranks[item].group != ranks[item - 1].group) group_starts_.push_back(item);
@@ -151,7 +144,7 @@ uint64_t DumpListing::MeanFileSize() const {
   uint64_t total = 0;
   for (size_t sample = 0; sample < samples; ++sample) {
     const size_t item = sample * dumps_.size() / samples;
-    total += DirectoryOf(item).SizeOf(dumps_[item].name).value_or(0);
+    total += dumps_[item].size > 0 ? dumps_[item].size : DirectoryOf(item).SizeOf(dumps_[item].name).value_or(0);
   }
   return total / std::max<size_t>(samples, 1);
 }

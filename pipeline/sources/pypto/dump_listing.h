@@ -15,8 +15,7 @@ namespace dumpdiff {
 
 inline constexpr size_t kFilesWorthADescriptor = 16;
 
-struct ListedDump {
-  std::string name;
+struct ListedDump : ListedFile {
   DumpName parsed;
   uint32_t folder = 0;
   bool on_pattern = true;
@@ -25,7 +24,7 @@ struct ListedDump {
 class DumpListing {
  public:
   // Fails if a folder cannot be listed or none holds a .tdump file.
-  static Result<DumpListing> List(const std::vector<DumpFolder>& folders, StageClock& clock);
+  static Result<DumpListing> List(const std::vector<DumpFolder>& folders, StageClock& clock, Listings known = {});
   // Numbers the dumps. Nothing below may be used before.
   void GroupByCallop(StageClock& clock);
 

@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "compare/measure.h"
+#include "formats/core/made_by.h"
 #include "formats/pypto/profile.h"
+#include "pipeline/model/parallel_parts.h"
 #include "pipeline/sources/pypto/dumped_run.h"
 #include "pipeline/sources/pypto/file_forecast.h"
 #include "pipeline/sources/pypto/other_compilation.h"
@@ -35,7 +37,7 @@ class VerifySource : public Source {
           const StageClock::Scope reading(context->clock, Stage::kProfile);
           if (!layout_.profile.empty()) profile = Profile::Read(layout_.profile);
         },
-        [&] { listing = DumpListing::List(layout_.dump_folders, context->clock); });
+        [&] { listing = DumpListing::List(layout_.dump_folders, context->clock, std::move(listings)); });
     if (!listing) return Forward(listing);
     if (!catalog) return Forward(catalog);
     inputs_.listing = std::move(*listing);
@@ -59,7 +61,7 @@ class VerifySource : public Source {
     inputs_.listing.GroupByCallop(context->clock);
     if (sighting.execution == 0) sighting = inputs_.listing.Sighted();
     const StageClock::Scope linking(context->clock, Stage::kLinkIndex);
-    tbb::parallel_invoke([&] { run_.records.resize(inputs_.listing.Size()); },
+    tbb::parallel_invoke([&] { run_.records = LargeVector<TileRecord>(inputs_.listing.Size()); },
                          [&] {
                            if (!inputs_.catalog) return;
                            inputs_.matcher =
@@ -75,15 +77,15 @@ class VerifySource : public Source {
 
   void Map(Item& item) override {
     if (IsMerged(item.number)) return;
-    const DumpName& name = inputs_.listing[item.number].parsed;
+    const ListedDump& dump = inputs_.listing[item.number];
     if (!IsMerged(item.number + 1)) {
       const std::string& next = inputs_.listing[item.number + 1].name;
       Prefetch(next.data(), next.size());
     }
     IoPolicy of_dump = context->io;
-    of_dump.expected_size = sizes_.SizeOf(name);
-    auto& tile = item.mapped.emplace<LoadedTile>(LoadDump(inputs_, item.number, of_dump));
-    sizes_.Note(name, tile.bytes_read);
+    of_dump.expected_size = dump.size > 0 ? dump.size : sizes_.SizeOf(dump.parsed);
+    auto& tile = item.mapped.emplace<LoadedTile>(MadeBy{[&] { return LoadDump(inputs_, item.number, of_dump); }});
+    sizes_.Note(dump.parsed, tile.bytes_read);
     LoadGolden(inputs_, context->io, tile);
     if (!item.is_again && IsToMerge(item.number, tile)) merger_->LoadPartOfWhole(tile);
     item.bytes_read = tile.bytes_read;
@@ -92,10 +94,14 @@ class VerifySource : public Source {
   void DecodeAndPair(Item& item) override {
     if (IsMerged(item.number)) return item.pairs.push_back(merger_->PairOf(run_.MergedAt(item.number)));
     auto& tile = std::any_cast<LoadedTile&>(item.mapped);
-    Pair& pair = item.pairs.emplace_back(PairOfTile(inputs_, item.number, tile));
-    pair.golden = tile.golden ? Side(*tile.golden) : tl::unexpected(*tile.obstacle);
-    if (tile.golden) pair.uncovered = tile.golden_left_over;
-    if (tile.tested) pair.tested = *tile.tested;
+    Pair& pair = item.pairs.emplace_back(MadeBy{[&] { return PairOfTile(inputs_, item.number, tile); }});
+    if (tile.golden) {
+      pair.golden.emplace(*tile.golden);
+      pair.uncovered = tile.golden_left_over;
+    } else {
+      pair.golden.error() = *tile.obstacle;
+    }
+    if (tile.tested) pair.tested.emplace(*tile.tested);
     pair.manner.circumstances.inherited_error = [this, number = item.number] {
       return inputs_.listing[number].parsed.operand.is_output ? input_errors_->Before(number) : UnknownInheritedError();
     };

@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <random>
 
+#include "pipeline/output/run_store.h"
+#include "pipeline/sources/pypto/run_layout.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {
@@ -115,6 +117,29 @@ TEST_F(SweepOfRuns, TakesAccuracyCasesAndOnlyTheMergeSaysWhichRulesNoShardUsed) 
   const CsvRow row = merge.Results().Only("name", "attn");
   EXPECT_EQ(std::tuple(row.at("run"), row.at("rule"), row.at("verdict")), std::tuple("cases/one", "fa-v1", "FAIL"));
   EXPECT_THAT(merge.err, AllOf(HasSubstr("'idle' matched nothing"), ::testing::Not(HasSubstr("rules.toml:1:"))));
+}
+
+// With --resume, the files are listed once for their stamps and again for reading.
+TEST_F(SweepOfRuns, OneListingLosesNoOddEntryAmongTheDumps) {
+  const std::string dumps = LayoutIn(dir_ / "root/a").dump_folders.front().path;
+  std::filesystem::create_directory(dumps + "/folder.tdump");
+  std::filesystem::create_symlink("nowhere", dumps + "/dangling.tdump");
+  const Invocation sweep = Sweep("once");
+  EXPECT_EQ(sweep.Summary("/counts/error"), "2");
+  EXPECT_TRUE(FindingsOf(sweep) == FindingsOf(Sweep("twice", {"--resume"})));
+}
+
+TEST_F(SweepOfRuns, RowsAreCopiedWhereTheyCannotBeLinked) {
+  Sweep("linked");
+  StoredSweep stored = ReadStoredSweep(dir_ / "linked").value();
+  // The first file can be linked, and must not then be written through.
+  dir_.Write("partly/results.csv.zst", "of another job");
+  std::filesystem::create_directory(dir_ / "copied");
+  Assemble(dir_ / "copied", stored.manifest, std::move(stored.runs), dir_ / "partly");
+  for (const char* file : {"/results.csv.zst", "/mismatches.csv.zst", "/history.dumpdiff"})
+    EXPECT_TRUE(ReadWholeFile(dir_ / "copied" + file) == ReadWholeFile(dir_ / "linked" + file)) << file;
+  EXPECT_EQ(ReadStoredSweep(dir_ / "copied").value().runs.size(), 5);
+  EXPECT_EQ(ReadWholeFile(dir_ / "partly/results.csv.zst"), "of another job");
 }
 
 TEST(Shards, AreBalancedByBytes) {

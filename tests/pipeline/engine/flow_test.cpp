@@ -119,6 +119,28 @@ TEST_F(Flow, ARunThatIsBeingTracedDoesNotHoldUpTheNext) {
   EXPECT_FALSE(waited_in_vain);
 }
 
+TEST_F(Flow, SummariesAreShortenedInOrderAndThenEncodedSideBySide) {
+  struct SummarySink : RowSink {
+    void Shorten(RunSummary& run) override { run.notes = {std::to_string(shortened++)}; }
+    void EncodeSummary(size_t number, RunSummary& run) const override {
+      if (number == 1) second_encoded.set_value();
+      const bool overlaps =
+          number > 0 || second_encoded.get_future().wait_for(std::chrono::minutes(1)) == std::future_status::ready;
+      run.notes.push_back(fmt::format("encoded {}{}", number, overlaps ? "" : " alone"));
+    }
+    void EndRun(RunSummary& run) override { ended.push_back(run.name + run.notes.at(0) + run.notes.at(1)); }
+
+    int shortened = 0;
+    mutable std::promise<void> second_encoded;
+    std::vector<std::string> ended;
+  } sink;
+  Add("a", 100);
+  Add("b", 1);
+  options_.sinks = {&sink};
+  WithThreads(4, [&] { RunFlow(std::move(sources_), context_, options_); });
+  EXPECT_THAT(sink.ended, ElementsAre("a0encoded 0", "b1encoded 1"));
+}
+
 TEST_F(Flow, ASourceThatCannotBeListedIsARefusalOrInASweepOneRow) {
   Add("broken", 9).listed = Fail("no index");
   EXPECT_THROW(Written(), Refusal);
