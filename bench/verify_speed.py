@@ -108,11 +108,16 @@ class Bench:
         for _ in range(self.repeats):
             subprocess.run(self.job("verify", path, "--stats"), check=False, stdout=subprocess.DEVNULL)
             timings.append(json.loads((self.out / "summary.json").read_text())["timing"])
+
+        def share_of(*stages: str) -> float:
+            return float(statistics.median(sum(timing["stages"][stage] for stage in stages) / timing["cpu_seconds"]
+                                           for timing in timings))
+
         share = statistics.median(timing["one_thread_seconds"] / timing["cpu_seconds"] for timing in timings)
-        print(f"stages on one thread: {share:.1%} of the CPU time")
+        print(f"stages on one thread: {share:.1%} of the CPU time; listing, linking, ordering and finishing "
+              f"{share_of('list', 'link_index', 'order', 'finish_run'):.2%}")
         for stage in timings[0]["stages"]:
-            share = statistics.median(timing["stages"][stage] / timing["cpu_seconds"] for timing in timings)
-            print(f"  {stage}: {share:.1%}")
+            print(f"  {stage}: {share_of(stage):.2%}")
 
     def growth(self) -> None:
         runs = self.run("small-tiles", "small-tiles"), self.run("small-tiles-x10", "small-tiles", "--steps", "800")
