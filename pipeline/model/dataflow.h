@@ -2,6 +2,7 @@
 // The source says what it knows of each read; the tracer draws the conclusions.
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -74,14 +75,20 @@ struct Whole {
   std::vector<size_t> parts;
 };
 
+// The writers of an input. Those of a large one are in parts that other groups share.
+struct WriterGroup {
+  std::vector<size_t> writers;
+  std::vector<std::shared_ptr<const WriterGroup>> parts;
+};
+
 struct Dataflow {
   std::vector<Value> values;  // none if nothing is to be traced
   // One entry for each kernel at each place in the source. It is appended to the ids of their causes.
   std::vector<std::string> sites;
   std::vector<Step> steps;  // every value is written before it is read
   std::vector<Whole> wholes;
-  std::vector<std::vector<size_t>> writer_groups;  // the writers of one input each, which many steps may read
-  bool is_one_cause_a_site = false;                // whatever the symptoms
+  std::vector<WriterGroup> writer_groups;  // of one input each, which many steps may read
+  bool is_one_cause_a_site = false;        // whatever the symptoms
 };
 
 // What the tracer found of one value.

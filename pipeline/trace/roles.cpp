@@ -90,14 +90,16 @@ class RoleTracer {
   }
 
   // The writer that spoils its readers and accounts for most, if any.
-  size_t WorstOfGroup(size_t group) {
-    const auto [entry, added] = worst_of_groups_.try_emplace(group, kNobody);
-    if (!added) return entry->second;
+  size_t WorstOf(const WriterGroup& group) {
+    if (const auto known = worst_of_groups_.find(&group); known != worst_of_groups_.end()) return known->second;
     BestRoot best(values_, lineages_);
-    for (const size_t writer : flow_.writer_groups[group]) {
-      if (lineages_[writer].spoils && best.Offer(writer)) entry->second = writer;
-    }
-    return entry->second;
+    size_t worst = kNobody;
+    const auto offer = [&](size_t writer) {
+      if (writer != kNobody && lineages_[writer].spoils && best.Offer(writer)) worst = writer;
+    };
+    for (const size_t writer : group.writers) offer(writer);
+    for (const auto& part : group.parts) offer(WorstOf(*part));
+    return worst_of_groups_[&group] = worst;
   }
 
   Lineage OfWrite(const Write& write, const Step& step) {
@@ -113,7 +115,7 @@ class RoleTracer {
     }
     if (output.state == kRight) return upstream.Inherited(false);
     for (const size_t group : write.unseen_sources) {
-      if (const size_t source = WorstOfGroup(group); source != kNobody) upstream.Offer(source);
+      if (const size_t source = WorstOf(flow_.writer_groups[group]); source != kNobody) upstream.Offer(source);
     }
     if (output.state != kNotCompared)
       return upstream.Found() ? upstream.Inherited(origin.spoils || upstream.Spoils()) : origin;
@@ -152,7 +154,7 @@ class RoleTracer {
   const Dataflow& flow_;
   const std::vector<Value>& values_;
   std::vector<Lineage> lineages_;
-  std::unordered_map<size_t, size_t> worst_of_groups_;
+  std::unordered_map<const WriterGroup*, size_t> worst_of_groups_;
 };
 
 }  // namespace

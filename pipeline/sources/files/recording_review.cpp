@@ -84,7 +84,7 @@ void RecordingReview::AddToFlow(const Recording& recording, std::span<const Grow
     Value& value = flow.values[tensor.item] = {.state = ValueState::kWrong, .time = flow.steps.size()};
     if (source != kNobody) {
       flow.steps.push_back({{}, {{tensor.item, {flow.writer_groups.size()}}}});
-      flow.writer_groups.push_back({source});
+      flow.writer_groups.push_back({.writers = {source}});
       continue;
     }
     Origin origin{&recording,

@@ -14,7 +14,7 @@ std::vector<size_t> ItemsOf(const std::vector<Piece>& pieces) {
 
 class MemoryReplay {
  public:
-  MemoryReplay(const DumpedRun& run, const DeviceFacts& facts, std::span<std::vector<size_t>> writer_groups)
+  MemoryReplay(const DumpedRun& run, const DeviceFacts& facts, std::span<WriterGroup> writer_groups)
       : run_(run),
         facts_(facts),
         records_(run.records),
@@ -46,7 +46,7 @@ class MemoryReplay {
   }
 
   void operator()(UnlistedWrite write) { Remember(write.item); }
-  void operator()(UnseenRead read) const { writer_groups_[read.group] = ItemsOf(history_.ProducersOf(*read.golden)); }
+  void operator()(UnseenRead read) { writer_groups_[read.group] = history_.WritersOf(*read.golden); }
 
  private:
   void Remember(size_t output) {
@@ -90,7 +90,7 @@ class MemoryReplay {
   const DumpedRun& run_;
   const DeviceFacts& facts_;
   std::span<const TileRecord> records_;
-  std::span<std::vector<size_t>> writer_groups_;
+  std::span<WriterGroup> writer_groups_;
   WriteHistory history_;
   std::unordered_map<size_t, size_t> last_addends_;  // by running output
 };
@@ -114,7 +114,7 @@ const MergedTensor* DeviceFacts::SumOf(size_t item) const {
 }
 
 void ReplayMemory(const DumpedRun& run, const DeviceFacts& facts, std::span<const Access> accesses,
-                  std::span<std::vector<size_t>> writer_groups) {
+                  std::span<WriterGroup> writer_groups) {
   MemoryReplay replay(run, facts, writer_groups);
   for (const Access& access : accesses) std::visit(replay, access);
 }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <variant>
 
+#include "pipeline/sources/pypto/absent_operands.h"
 #include "pipeline/sources/pypto/dumped_run.h"
 #include "pipeline/sources/pypto/write_history.h"
 
@@ -37,6 +38,6 @@ struct DeviceFacts {
 
 // Takes, in order, all accesses to some addresses, and fills in who wrote what they find there.
 void ReplayMemory(const DumpedRun& run, const DeviceFacts& facts, std::span<const Access> accesses,
-                  std::span<std::vector<size_t>> writer_groups);
+                  std::span<WriterGroup> writer_groups);
 
 }  // namespace dumpdiff

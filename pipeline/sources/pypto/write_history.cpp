@@ -2,19 +2,9 @@
 
 #include <algorithm>
 
+#include "pipeline/sources/pypto/absent_operands.h"
+
 namespace dumpdiff {
-namespace {
-
-std::optional<Box> BoxOf(const Golden& golden, size_t rank) {
-  const Box box{{golden.offset.begin(), golden.offset.end()}, golden.ValidShape()};
-  const auto is_sound = [](int64_t at) { return at >= 0 && at <= kMaxElements; };
-  if (box.offset.size() != rank || box.extent.size() != rank || !CheckedElementCount(box.extent)) return std::nullopt;
-  return std::all_of(box.offset.begin(), box.offset.end(), is_sound) ? std::optional(box) : std::nullopt;
-}
-
-bool RunsEarlier(const Golden* a, const Golden* b) { return a->number < b->number; }
-
-}  // namespace
 
 void WriteHistory::Written::Write(size_t item, const TileRecord& tile) {
   if (tile.layout == layout_) return writes_.Write(item, tile.box);
@@ -34,6 +24,13 @@ std::vector<Piece> WriteHistory::Written::Within(const Box& box, const RawLayout
     }
   }
   return pieces;
+}
+
+WriterGroup WriteHistory::Written::WritersOf(const Box& box, const RawLayout& layout) {
+  WriterGroup group;
+  for (const Box& part : &layout == layout_ ? std::vector{box} : Reshaped(box, layout.shape, layout_->shape))
+    writes_.AddWritersOf(part, group);
+  return group;
 }
 
 SharedAddresses SharedAddressesOf(std::span<const TileRecord> of_device) {
@@ -83,57 +80,13 @@ std::vector<Piece> WriteHistory::ProducersOf(const TileRecord& tile) const {
   return pieces;
 }
 
-std::vector<Piece> WriteHistory::ProducersOf(const Golden& operand) const {
+WriterGroup WriteHistory::WritersOf(const Golden& operand) {
   const auto found = last_of_magic_.find(operand.raw_magic);
   if (found == last_of_magic_.end()) return {};
   const auto [written, layout] = found->second;
-  const std::optional<Box> box = BoxOf(operand, layout->shape.size());
-  return box ? written->Within(Intersection(*box, Box::Whole(layout->shape)), *layout) : std::vector<Piece>();
-}
-
-AbsentOperands::AbsentOperands(std::span<const Golden> operands, std::span<const TileRecord> of_device)
-    : operands_(operands) {
-  std::vector<bool> dumped(operands.size());
-  for (const TileRecord& tile : of_device) {
-    if (tile.golden != nullptr) dumped[tile.golden - operands.data()] = true;
-  }
-  for (const Golden& golden : operands) {
-    if (dumped[&golden - operands.data()] || golden.IsEmpty() || golden.tie != GoldenTie::kPlaced) continue;
-    (golden.is_output ? outputs_[golden.raw_magic] : inputs_[golden.callop]).push_back(&golden);
-  }
-  for (auto& [magic, goldens] : outputs_) std::sort(goldens.begin(), goldens.end(), RunsEarlier);
-}
-
-bool AbsentOperands::HasLaterWriter(const TileRecord& input, const std::vector<Piece>& producers,
-                                    std::span<const TileRecord> records) const {
-  constexpr ptrdiff_t kMostLookedBack = 4096;
-  const auto found = outputs_.find(input.raw_magic);
-  if (found == outputs_.end() || input.golden == nullptr) return false;
-  const auto end = std::lower_bound(found->second.begin(), found->second.end(), input.golden, RunsEarlier);
-  return std::any_of(end - std::min(end - found->second.begin(), kMostLookedBack), end, [&](const Golden* absent) {
-    const std::optional<Box> box = BoxOf(*absent, input.box.extent.size());
-    if (!box || !Overlap(*box, input.box)) return false;
-    return std::none_of(producers.begin(), producers.end(), [&](const Piece& piece) {
-      const Golden* golden = records[piece.item].golden;
-      return (golden == nullptr || golden->number >= absent->number) &&
-             Contains(piece.box, Intersection(*box, input.box));
-    });
-  });
-}
-
-std::vector<const Golden*> AbsentOperands::InputsBefore(const Golden& output) const {
-  const auto found = inputs_.find(output.callop);
-  if (found == inputs_.end()) return {};
-  // The rows of one execution of a call are adjacent, and a second copy to the same place belongs to the one before.
-  const Golden* first = &output;
-  for (; first != operands_.data(); --first) {
-    const Golden& before = first[-1];
-    const bool repeats = before.is_output && before.op_magic == output.op_magic;
-    if (before.callop != output.callop || before.loops != output.loops || repeats) break;
-  }
-  const Goldens& absent = found->second;
-  return {std::lower_bound(absent.begin(), absent.end(), first),
-          std::lower_bound(absent.begin(), absent.end(), &output)};
+  const std::optional<Box> box = BoxOfOperand(operand);
+  if (!box || box->extent.size() != layout->shape.size()) return {};
+  return written->WritersOf(Intersection(*box, Box::Whole(layout->shape)), *layout);
 }
 
 }  // namespace dumpdiff

@@ -139,14 +139,15 @@ void RunWriter::AddOperandRows(const SimulatedTask& task, const SimulatedOperand
                  {kInputRawMagics, std::to_string(operand.raw_magic)}});
   }
   if (position.is_output) {
-    copy.insert({{kInputFileNames, AddRow(cells_of(task.opcode, 1), task.loops, *operand.golden, true)},
-                 {kInputValidShapes, ShapeText(operand.golden->view.shape)},
-                 {kInputRawMagics, std::to_string(local_magic - 1)},
-                 {kValidShape, ShapeText(operand.raw_shape)}});
+    copy.insert(
+        {{kInputFileNames, AddRow(cells_of(task.opcode, 1), task.loops, *operand.golden, operand.has_golden_file)},
+         {kInputValidShapes, ShapeText(operand.golden->view.shape)},
+         {kInputRawMagics, std::to_string(local_magic - 1)},
+         {kValidShape, ShapeText(operand.raw_shape)}});
     if (operand.device) copy[kDataType] = SimulatedType(*operand.device).name;
   }
   // A COPY_OUT's own file would hold the whole raw tensor, and no dump is compared with it.
-  AddRow(std::move(copy), task.loops, *operand.golden, !position.is_output);
+  AddRow(std::move(copy), task.loops, *operand.golden, !position.is_output && operand.has_golden_file);
 }
 
 void RunWriter::AddWholeTensor(int32_t raw_magic, const std::string& symbol, const Tensor& golden, const Loops& loops) {

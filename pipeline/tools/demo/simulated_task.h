@@ -43,6 +43,7 @@ struct SimulatedOperand {
   bool nz = false;
   bool reshaping = false;  // its copy has no ROOT_CALL:rawmagic
   bool untouched = false;  // only the other half of the mix kernel uses it
+  bool has_golden_file = true;
 };
 
 using SimulatedOperands = std::vector<SimulatedOperand>;

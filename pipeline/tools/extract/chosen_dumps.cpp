@@ -1,3 +1,4 @@
+#include <deque>
 #include <map>
 #include <utility>
 
@@ -6,6 +7,15 @@
 #include "pipeline/tools/extract/extract.h"
 
 namespace dumpdiff {
+namespace {
+
+void AddWritersOnce(const WriterGroup& group, std::set<const WriterGroup*>& added, std::vector<size_t>& writers) {
+  if (!added.insert(&group).second) return;
+  writers.insert(writers.end(), group.writers.begin(), group.writers.end());
+  for (const auto& part : group.parts) AddWritersOnce(*part, added, writers);
+}
+
+}  // namespace
 
 std::set<size_t> DumpsAround(const DumpedRun& run, size_t root, size_t late_writer, int depth) {
   std::vector<size_t> wanted = root < run.records.size() ? std::vector{root} : run.MergedAt(root).items;
@@ -13,9 +23,10 @@ std::set<size_t> DumpsAround(const DumpedRun& run, size_t root, size_t late_writ
   CauseSources sources(run);
   std::set<std::optional<int64_t>> graphed_devices;
   const Dataflow flow = DataflowOf(run, sources, graphed_devices);
-  std::multimap<size_t, const std::vector<size_t>*> writers;  // by dump
+  std::deque<WriterGroup> of_reads;
+  std::multimap<size_t, const WriterGroup*> writers;  // by dump
   for (const Step& step : flow.steps) {
-    for (const Read& read : step.reads) writers.emplace(read.value, &read.writers);
+    for (const Read& read : step.reads) writers.emplace(read.value, &of_reads.emplace_back(WriterGroup{read.writers}));
     for (const Write& write : step.writes) {
       for (const size_t group : write.unseen_sources) writers.emplace(write.value, &flow.writer_groups[group]);
     }
@@ -31,13 +42,14 @@ std::set<size_t> DumpsAround(const DumpedRun& run, size_t root, size_t late_writ
     for (const size_t item : task) task_of[item] = &task;
   }
   std::set<size_t> dumps;
+  std::set<const WriterGroup*> followed;
   for (int level = 0; level <= depth; ++level) {
     for (const size_t dump : std::exchange(wanted, {})) {
       if (!task_of.contains(dump) || dumps.contains(dump)) continue;
       for (const size_t operand : *task_of[dump]) {
         dumps.insert(operand);
         for (auto [each, last] = writers.equal_range(operand); each != last; ++each)
-          wanted.insert(wanted.end(), each->second->begin(), each->second->end());
+          AddWritersOnce(*each->second, followed, wanted);
       }
     }
   }

@@ -305,6 +305,29 @@ TEST_F(Passes, AReaderInheritsItsOriginsCauseEvenIfOnlyItIsSelected) {
   EXPECT_EQ(std::pair(reader.at("role"), reader.at("cause")), std::pair(std::string("inherited"), cause));
 }
 
+TEST_F(Passes, AReaderInheritsOnlyFromTheChangedTilesThatItReads) {
+  for (const char* phase : {kExpand, kFold}) {
+    const double changed = phase == kExpand ? 1 : 5;
+    for (const int row : {0, 2}) {
+      const SavedRun::Cells cells = {{"OP_ATTR_SYM_OFFSET", fmt::format("[{},0]", row)},
+                                     {":opmagic", std::to_string(10 + row)},
+                                     {":validshape", "[4,4]"},
+                                     {"INPUT:validshape", "[2,4]"}};
+      saved_.Add(phase, fmt::format("write{}", row), "ASSEMBLE", cells, Counting(16, row == 0 ? changed : 1));
+    }
+    for (const int row : {0, 2}) {
+      const SavedRun::Cells cells = {{"OP_ATTR_SYM_OFFSET", fmt::format("[{},0]", row)},
+                                     {":opmagic", std::to_string(20 + row)},
+                                     {":magic", std::to_string(30 + row)},
+                                     {":rawmagic", std::to_string(40 + row)},
+                                     {"INPUT:FILENAMES", "write2.data"}};
+      saved_.Add(phase, fmt::format("read{}", row), "VIEW", cells, Counting(4, changed));
+    }
+  }
+  EXPECT_EQ(VerdictsIn(Run({}).Results(), "name", "role"),
+            (Verdicts{{"write0", "origin"}, {"write2", ""}, {"read0", "inherited"}, {"read2", "origin"}}));
+}
+
 TEST_F(Passes, WarnsOfTheInterpretersExceptionsButNotOfTheUsersGolden) {
   saved_.Add("user_golden", "reference", "", {}, Counting(4));
   for (const char* phase : {kExpand, kFold}) saved_.Add(phase, "a", "ADD", {}, Counting(4));

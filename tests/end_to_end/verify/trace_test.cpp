@@ -124,6 +124,35 @@ TEST_F(Trace, AnErrorIsFollowedThroughAnInputWithoutADump) {
   EXPECT_THAT(RolesOf(run_.Verify(), names), ElementsAre("inherited"));
 }
 
+TEST_F(Trace, AProducerWithoutADumpIsUnknownHoweverManyFollowIt) {
+  constexpr int64_t kWriters = 4200;
+  SimulatedOperands undumped(kWriters, Tile(1, a_, {}, 0, 16 * kWriters));
+  for (int64_t i = 0; i < kWriters; ++i) {
+    undumped[i].offset[0] = 16 * i;
+    undumped[i].device.reset();
+    undumped[i].has_golden_file = false;
+  }
+  run_.Task(7, {}, undumped);
+  const auto names = run_.Task(8, {Tile(1, a_, garbage_, 0, 16 * kWriters)}, {});
+  EXPECT_THAT(RolesOf(run_.Verify(), names), ElementsAre("unknown"));
+}
+
+TEST_F(Trace, AnUndumpedCacheSpoilsItsReadersWhileItHoldsAWrongRow) {
+  constexpr int32_t kRows = 40;
+  SimulatedOperand cache = Tile(1, a_, {}, 0, int64_t{16} * kRows);
+  cache.golden = MakeTensor(ElementType::kFloat16, cache.raw_shape, Values(ElementCount(cache.raw_shape)));
+  cache.device.reset();
+  std::vector<std::string> readers;
+  for (int32_t step = 0; step < 2 * kRows; ++step) {
+    const int64_t row = int64_t{16} * (step % kRows);
+    run_.Task(7, {}, {Tile(1, a_, step == 21 ? Times(2, a_) : a_, row, cache.raw_shape[0])}, {{"i", step}});
+    readers.push_back(run_.Task(8, {cache}, {Tile(2, b_, garbage_)}, {{"i", step}}).at(0));
+  }
+  std::vector<std::string> expected(readers.size(), "origin");
+  std::fill_n(&expected[21], kRows, "inherited");
+  EXPECT_EQ(RolesOf(run_.Verify(), readers), expected);
+}
+
 TEST_F(Trace, ASkippedInputIsNotTakenForGood) {
   SimulatedOperand skipped = Tile(1, a_);
   skipped.golden.reset();

@@ -96,7 +96,7 @@ TEST_F(Flow, TheNumberOfThreadsChangesNothing) {
 TEST_F(Flow, ASourcesDataflowGivesRolesEvenToRowsWhoseOriginIsNotShown) {
   Add("a", 3, {0, 2}).conclude = [](std::span<const HeldRow> held) {
     Review review{.flow = {std::vector<Value>(3), {""}, {{{}, {{0}}}, {{}, {{.value = 2, .unseen_sources = {0}}}}}}};
-    review.flow.writer_groups = {{0}};
+    review.flow.writer_groups = {{.writers = {0}}};
     for (const HeldRow& row : held) review.flow.values[row.item] = {row.state, row.symptom};
     return review;
   };

@@ -6,22 +6,93 @@
 #include "formats/text/strings.h"
 #include "pipeline/judge/latest_writes.h"
 #include "pipeline/judge/selector_index.h"
+#include "pipeline/sources/pypto/grouped_writes.h"
 #include "pipeline/sources/pypto/loop_lookup.h"
 
 namespace dumpdiff::testing {
 namespace {
 
+// Each extent is divided by a number up to `shrinking`.
+Box RandomBoxIn(const Shape& shape, uint64_t shrinking, std::mt19937_64& random) {
+  Box box;
+  for (const int64_t extent : shape) {
+    box.offset.push_back(static_cast<int64_t>(random() % extent));
+    const uint64_t length = random() % (extent - box.offset.back());
+    box.extent.push_back(1 + static_cast<int64_t>(length / (1 + random() % shrinking)));
+  }
+  return box;
+}
+
+// Returns the entries that the group and its parts hold, without the parts that were seen before.
+size_t AddWriters(const WriterGroup& group, std::set<size_t>& writers, std::set<const WriterGroup*>& seen) {
+  writers.insert(group.writers.begin(), group.writers.end());
+  size_t entries = group.writers.size() + group.parts.size();
+  for (const auto& part : group.parts) entries += seen.insert(part.get()).second ? AddWriters(*part, writers, seen) : 0;
+  return entries;
+}
+
+TEST(BoxIndex, FindsBoxesThatOverlapEachOtherAndNoneOfAnotherRank) {
+  const Shape shape = {20, 9};
+  std::mt19937_64 random(3);
+  BoxIndex index;
+  index.Add({999, Box::Whole({20})});
+  std::vector<Box> boxes;
+  for (size_t item = 0; item < 300; ++item) {
+    index.Add({item, boxes.emplace_back(RandomBoxIn(shape, 3, random))});
+    const Box asked = RandomBoxIn(shape, 3, random);
+    std::set<size_t> found;
+    for (const Piece* piece : index.Overlapping(asked)) found.insert(piece->item);
+    std::set<size_t> expected;
+    for (size_t each = 0; each <= item; ++each) {
+      if (Overlap(boxes[each], asked)) expected.insert(each);
+    }
+    ASSERT_EQ(found, expected);
+    ASSERT_EQ(index.Find(asked) != nullptr, std::ranges::count(boxes, asked) > 0);
+  }
+}
+
+TEST(GroupedWrites, NameJustTheLastWritersWhileTheMemoryIsWrittenAgain) {
+  for (const Shape& shape : {Shape{700}, Shape{64, 32}, Shape{9, 40, 11}}) {
+    std::mt19937_64 random(4);
+    GroupedWrites writes;
+    size_t with_parts = 0;
+    for (size_t item = 0; item < 600; ++item) {
+      writes.Write(item, RandomBoxIn(shape, 400, random));
+      const Box asked = item % 3 == 0 ? Box::Whole(shape) : RandomBoxIn(shape, 1, random);
+      std::set<size_t> expected;
+      for (const Piece* piece : writes.Overlapping(asked)) expected.insert(piece->item);
+      WriterGroup group;
+      writes.AddWritersOf(asked, group);
+      std::set<size_t> found;
+      std::set<const WriterGroup*> seen;
+      AddWriters(group, found, seen);
+      ASSERT_EQ(found, expected) << ShapeText(shape) << " after write " << item;
+      with_parts += group.parts.empty() ? 0 : 1;
+    }
+    EXPECT_GT(with_parts, 100);
+  }
+}
+
+TEST(GroupedWrites, OfAGrowingCacheAreNotListedAgainInEachStep) {
+  constexpr int64_t kSteps = 2000;
+  GroupedWrites writes;
+  std::set<size_t> writers;
+  std::set<const WriterGroup*> seen;
+  size_t entries = 0;
+  for (int64_t step = 0; step < kSteps; ++step) {
+    writes.Write(step, {{step, 0}, {1, 64}});
+    WriterGroup group;
+    writes.AddWritersOf(Box::Whole({step % 2 == 0 ? kSteps : step + 1, 64}), group);
+    entries += AddWriters(group, writers, seen);
+  }
+  EXPECT_EQ(writers.size(), kSteps);
+  EXPECT_LT(entries, 40 * kSteps);
+}
+
 TEST(LatestWrites, KnowsTheLastWriterOfEveryElement) {
   const Shape shape = {9, 14, 11};
   std::mt19937_64 random(1);
-  const auto random_box = [&] {
-    Box box;
-    for (const int64_t extent : shape) {
-      box.offset.push_back(static_cast<int64_t>(random() % extent));
-      box.extent.push_back(1 + static_cast<int64_t>(random() % (extent - box.offset.back())) / (1 + random() % 3));
-    }
-    return box;
-  };
+  const auto random_box = [&] { return RandomBoxIn(shape, 3, random); };
   const auto paint = [&](const Piece& piece, const Box& within, std::vector<size_t>& writers) {
     for (int64_t i = 0; i < ElementCount(shape); ++i) {
       const Box element{CoordinatesOf(i, shape), {1, 1, 1}};
