@@ -112,6 +112,28 @@ Result<Program> Program::Parse(Bytes json) {
   return program;
 }
 
+Result<std::string> ProgramWithOnly(const std::set<int64_t>& magics, Bytes json) {
+  const std::string_view text = WithoutBom(AsText(json));
+  simdjson::dom::parser parser;
+  simdjson::dom::object members;
+  if (const auto error = parser.parse(text.data(), text.size()).get(members); error != simdjson::SUCCESS)
+    return Fail("not a JSON object ({})", simdjson::error_message(error));
+  std::string others;
+  std::string kept;
+  for (const simdjson::dom::key_value_pair member : members) {
+    simdjson::dom::array functions;
+    if (member.key != "functions" || member.value.get(functions) != simdjson::SUCCESS) {
+      others += simdjson::minify(member) + ',';
+      continue;
+    }
+    for (const JsonElement function : functions) {
+      const std::optional<int64_t> magic = MemberOf<int64_t>(function, "funcmagic");
+      if (magic && magics.contains(*magic)) kept += (kept.empty() ? "" : ",") + simdjson::minify(function);
+    }
+  }
+  return fmt::format("{{{}\"functions\":[{}]}}\n", others, kept);
+}
+
 Result<Program> Program::Read(const std::string& path) { return ParseFile(path, Parse); }
 
 const ProgramFunction* Program::ByMagic(int64_t magic) const {

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -72,5 +73,8 @@ class Program {
   std::unordered_map<int64_t, size_t> tile_graphs_;  // by the magic of their root
   std::unordered_map<uint64_t, std::vector<size_t>> by_hash_;
 };
+
+// The text of a program without the functions of other magics.
+Result<std::string> ProgramWithOnly(const std::set<int64_t>& magics, Bytes json);
 
 }  // namespace dumpdiff

@@ -13,10 +13,6 @@
 namespace dumpdiff {
 namespace {
 
-bool AreAlike(const Execution& a, const Execution& b) {
-  return a.side && b.side && a.side->view.type == b.side->view.type && a.side->view.shape == b.side->view.shape;
-}
-
 bool AreIdentical(std::span<const Execution> executions) {
   return std::ranges::all_of(executions.subspan(1), [&](const Execution& other) {
     return Identical(executions.front().side->view, other.side->view);
@@ -57,21 +53,21 @@ std::string DissentWords(std::span<const Execution> executions, const Tensor& ma
 
 // Why the executions cannot be compared element by element; empty if they can.
 std::string UnlikenessOf(std::span<const Execution> executions) {
-  const auto likes_of = [&](const Execution& one) {
-    return std::ranges::count_if(executions, [&](const Execution& other) { return AreAlike(one, other); });
-  };
-  const Execution& usual = *std::ranges::max_element(executions, {}, likes_of);
   std::vector<std::string_view> missing;
   for (const Execution& execution : executions) {
     if (!execution.side) missing.push_back(execution.name);
   }
   if (!missing.empty()) return "missing in " + Listed(missing);
+  const auto form_of = [](const Execution& one) { return std::pair(one.side->view.type, one.side->view.shape); };
+  std::map<std::pair<ElementType, Shape>, size_t> alike;
+  for (const Execution& one : executions) ++alike[form_of(one)];
+  const Execution& usual = *std::ranges::max_element(executions, {}, [&](auto& one) { return alike[form_of(one)]; });
   for (const Execution& other : executions) {
-    if (AreAlike(usual, other)) continue;
-    const auto form = [](const Execution& one) {
+    if (form_of(other) == form_of(usual)) continue;
+    const auto words = [](const Execution& one) {
       return fmt::format("{} {} in {}", NameOf(one.side->view.type), ShapeText(one.side->view.shape), one.name);
     };
-    return fmt::format("types or shapes differ: {}, but {}", form(usual), form(other));
+    return fmt::format("types or shapes differ: {}, but {}", words(usual), words(other));
   }
   return "";
 }

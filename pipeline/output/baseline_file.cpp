@@ -19,8 +19,11 @@ struct BaselineFacts : ResultFacts {
 };
 
 Result<BaselineFacts> ReadBaselineFacts(const InputFile& file, const std::string& path) {
-  // The callback drops what is not needed, and what is nested too deeply to be ours.
-  const auto keep = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) { return depth <= 2; };
+  // The callback drops what is nested too deeply to be ours, and the lists of runs and causes, whose objects would take
+  // the parser quadratic time.
+  const auto keep = [](int depth, Json::parse_event_t event, Json& /*value*/) {
+    return depth < 2 || (depth == 2 && event != Json::parse_event_t::object_start);
+  };
   const Json summary = Json::parse(AsText(file.Content()), keep, false);
   try {
     if (summary.at("tool") != "dumpdiff") return Fail("{} was not written by dumpdiff", path);

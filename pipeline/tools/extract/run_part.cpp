@@ -109,12 +109,8 @@ class RunPart {
       if (const auto site = FindCallSite(*program, name))
         magics.insert({site->tile_graph->magic, site->tile_graph->root_magic});
     }
-    const auto keep = [&](int depth, OrderedJson::parse_event_t event, OrderedJson& json) {
-      if (depth != 2 || event != OrderedJson::parse_event_t::object_end || !json.contains("funcmagic")) return true;
-      return json["funcmagic"].is_number_integer() && magics.contains(json["funcmagic"].get<int64_t>());
-    };
-    const OrderedJson kept = OrderedJson::parse(AsText(OrRefuse(InputFile::Open(path))->Content()), keep, false);
-    if (!kept.is_discarded()) WriteFile(JoinPath(folder_, kProgramFileName), kept.dump() + '\n');
+    const auto cut = [&](Bytes json) { return ProgramWithOnly(magics, json); };
+    WriteFile(JoinPath(folder_, kProgramFileName), OrRefuse(ParseFile(path, cut)));
   }
 
   // Keeps the dumps' tasks and all that they wait for, since a dependency may lead through any of those.
