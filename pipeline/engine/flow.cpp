@@ -145,7 +145,11 @@ class FlowSteps {
       for (size_t item = batch.end; item < end; ++item) {
         for (const Row& row : RowsOfItem(run, {item}, bytes_read)) merged.emplace_back(row);
       }
-      run.collector->Trace(*run.source, std::move(merged), bytes_read);
+      run.collector->Trace(*run.source, std::move(merged), bytes_read, [&] {
+        batch.pages = run.collector->TakeFullPages();
+        EncodePages(batch);
+        batch.pages.clear();
+      });
     });
   }
 

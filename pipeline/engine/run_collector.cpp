@@ -122,11 +122,12 @@ void RunCollector::Add(PreparedRows rows) {
   if (page_.details.size() >= kPageDetailBytes) EndPage();
 }
 
-void RunCollector::Trace(Source& source, std::vector<HeldRow> further, uint64_t bytes_read) {
+void RunCollector::Trace(Source& source, std::vector<HeldRow> further, uint64_t bytes_read,
+                         const std::function<void()>& take_pages) {
   summary_.bytes_read += bytes_read;
   const size_t listed = held_.size();
   std::ranges::move(further, std::back_inserter(held_));
-  ReviewAndTrace(source);
+  ReviewAndTrace(source, take_pages);
   for (HeldRow& held : std::span(held_).subspan(listed)) {
     held.Update([&](Row& row) {
       TakeDetails(row, page_.details);
@@ -205,7 +206,9 @@ void RunCollector::CountMissing() {
 }
 
 // Of the many rows that inherit, only the first are read again for their symptoms.
-void RunCollector::SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts) {
+void RunCollector::SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts,
+                                const std::function<void()>& take_pages) {
+  constexpr size_t kRowsAtOnce = 1024;  // their offenders are text until the page is taken
   constexpr size_t kMostInheritorsExamined = 16;
   std::vector<bool> is_examined(held_.size());
   for (size_t i = 0, inheritors = 0; i < held_.size(); ++i) {
@@ -215,21 +218,28 @@ void RunCollector::SettleGrowth(Source& source, const std::vector<GrowthVerdict>
                                          context_.Selects(held_[i].Unpack().name));
     inheritors += is_examined[i] && kind == GrowthVerdict::kInherited ? 1 : 0;
   }
-  std::vector<std::string> details(held_.size());
-  tbb::parallel_for(size_t{0}, held_.size(), [&](size_t i) {
-    const StageClock::Scope explaining(context_.clock, Stage::kExplain);
-    held_[i].Update([&](Row& row) {
-      context_.judge.Settle(verdicts[row.item], is_examined[i] ? source.PairAgain(row.item) : std::nullopt, row);
-      TakeDetails(row, details[i]);
+  for (size_t first = 0; first < held_.size(); first += kRowsAtOnce) {
+    std::vector<std::string> details(std::min(kRowsAtOnce, held_.size() - first));
+    tbb::parallel_for(size_t{0}, details.size(), [&](size_t i) {
+      const StageClock::Scope explaining(context_.clock, Stage::kExplain);
+      held_[first + i].Update([&](Row& row) {
+        context_.judge.Settle(verdicts[row.item], is_examined[first + i] ? source.PairAgain(row.item) : std::nullopt,
+                              row);
+        TakeDetails(row, details[i]);
+      });
     });
-  });
-  for (const std::string& text : details) page_.details += text;
+    for (const std::string& text : details) {
+      page_.details += text;
+      if (page_.details.size() >= kPageDetailBytes) EndPage();
+    }
+    take_pages();
+  }
 }
 
-void RunCollector::ReviewAndTrace(Source& source) {
+void RunCollector::ReviewAndTrace(Source& source, const std::function<void()>& take_pages) {
   Review review = source.Conclude(held_);
   absent_ = std::move(review.absent);
-  if (!review.growth.empty()) SettleGrowth(source, review.growth);
+  if (!review.growth.empty()) SettleGrowth(source, review.growth, take_pages);
   for (HeldRow& held : held_) {
     if (const auto why = review.withdrawn.find(held.item); why != review.withdrawn.end())
       held.Update([&](Row& row) { Judge::Withdraw(why->second, row); });

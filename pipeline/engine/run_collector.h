@@ -48,8 +48,9 @@ class RunCollector {
   // On any thread.
   void Prepare(Rows judged, PreparedRows& rows);
   void Add(PreparedRows rows);
-  // Traces the held rows, with those of the source's further items.
-  void Trace(Source& source, std::vector<HeldRow> further, uint64_t bytes_read);
+  // Traces the held rows, with those of the source's further items. Where that fills pages, it calls `take_pages`.
+  void Trace(Source& source, std::vector<HeldRow> further, uint64_t bytes_read,
+             const std::function<void()>& take_pages);
   // Then this puts some of them into pages. Returns false when all are, and the summary is complete.
   bool Release(Source& source);
 
@@ -60,8 +61,9 @@ class RunCollector {
   bool IsShown(const Row& row) const;
   void TakeDetails(Row& row, std::string& details) const;
   void CountMissing();
-  void SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts);
-  void ReviewAndTrace(Source& source);
+  void SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts,
+                    const std::function<void()>& take_pages);
+  void ReviewAndTrace(Source& source, const std::function<void()>& take_pages);
   void Summarize(Source& source);
   void AddPortraits(Source& source, const std::vector<const HeldRow*>& examples);
   void AddWorstElements(Source& source);
