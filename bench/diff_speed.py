@@ -44,8 +44,11 @@ def npy_speed(program: str, folder: Path, scale: float, repeats: int) -> None:
                  lambda: diff(program, folder, "g.npy", "t.npy", 0).seconds, repeats)
 
 
-def beside_numba(program: str, folder: Path, scale: float, repeats: int) -> None:
-    """The peer is one fused, parallel loop over the mapped files. Neither its start nor its compilation is timed."""
+def beside_numba(program: str, folder: Path, scale: float, repeats: int) -> tuple[float, float]:
+    """The peer is one fused, parallel loop over the mapped files. Neither its start nor its compilation is timed.
+
+    Returns the two ratios that it prints.
+    """
     numba = importlib.import_module("numba")
 
     def fused(golden: Any, tested: Any) -> tuple[int, float, float]:
@@ -75,6 +78,7 @@ def beside_numba(program: str, folder: Path, scale: float, repeats: int) -> None
     theirs, plain, fortran = (statistics.median(times) for times in zip(*rounds[1:]))
     print(f"two float32 .npy files of {values.nbytes / MIB:.0f} MiB: numba {theirs:.3f} s, dumpdiff {plain:.3f} s, "
           f"{plain / theirs:.2f} times as long; one side in Fortran order {fortran / plain:.2f} times a plain one")
+    return plain / theirs, fortran / plain
 
 
 def text_speed(program: str, folder: Path, scale: float, repeats: int) -> None:

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import diff_speed
+import growth
 import numpy_baselines
 from measure import Measured, Words, evict, in_turns, measure
 
@@ -22,9 +23,14 @@ WAITING_THREADS = 32  # of a floor that has to wait for files
 class Bench:
     def __init__(self, build: Path, folder: Path, repeats: int) -> None:
         self.program, self.floor_program = build / "dumpdiff", build / "bench_read_floor"
-        self.slow_files = build / "libslow_files.so"
+        self.build, self.slow_files = build, build / "libslow_files.so"
         self.folder, self.out, self.repeats = folder, folder / "out", repeats
         self.threads = len(os.sched_getaffinity(0))
+        self.targets: list[str] = []
+        self.peak_mib = 0.0  # of the jobs that are timed beside a floor
+
+    def aim(self, title: str, figure: float, most: float) -> None:
+        self.targets.append(f"| {title} | {figure:.2f} | {most:g} | {'met' if figure <= most else 'missed'} |")
 
     def run(self, name: str, size: str, *flags: str) -> Path:
         """The folder `name`, which is written with `dumpdiff demo` unless it is there."""
@@ -55,22 +61,25 @@ class Bench:
         floor, ours = in_turns(commands, min(self.repeats, 5), lambda: evict(path) if cold else None)
         return floor.seconds, ours
 
-    def line(self, title: str, floor: float, ours: Measured, *more: str) -> None:
+    def line(self, title: str, most: float, floor: float, ours: Measured) -> None:
         cells = title, f"{floor:.3f} s", f"{ours.seconds:.3f} s", f"{ours.seconds / floor:.2f}", f"{ours.mib:.0f} MiB"
-        print("|", " | ".join([*cells, *more]), "|", flush=True)
+        print("|", " | ".join(cells), "|", flush=True)
+        self.aim(f"{title}, times the floor", ours.seconds / floor, most)
+        self.peak_mib = max(self.peak_mib, ours.mib)
 
     def warm(self) -> None:
         for size in WORKLOADS:
-            self.line(f"{size}, warm", *self.beside_floor(self.faulty(size)))
+            self.line(f"{size}, warm", 1.5, *self.beside_floor(self.faulty(size)))
 
     def cold(self) -> None:
         for size in WORKLOADS:
-            self.line(f"{size}, cold", *self.beside_waiting_floor(self.faulty(size), cold=True))
+            self.line(f"{size}, cold", 1.3, *self.beside_waiting_floor(self.faulty(size), cold=True))
 
     def network(self) -> None:
         delayed = ["/usr/bin/env", f"LD_PRELOAD={self.slow_files}", "SLOW_FILES_CALLS=open,read",
                    "SLOW_FILES_MICROSECONDS=1000"]
-        self.line("small-tiles, 1 ms for each call", *self.beside_waiting_floor(self.faulty("small-tiles"), delayed))
+        self.line("small-tiles, 1 ms for each call", 1.3,
+                  *self.beside_waiting_floor(self.faulty("small-tiles"), delayed))
 
     def numpy(self) -> None:
         for size in WORKLOADS:
@@ -94,7 +103,9 @@ class Bench:
 
     def diff(self) -> None:
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
-            diff_speed.beside_numba(str(self.program), Path(folder), 1, self.repeats)
+            to_numba, to_plain = diff_speed.beside_numba(str(self.program), Path(folder), 1, self.repeats)
+        self.aim("diff, times numba", to_numba, 1)
+        self.aim("diff of a side in Fortran order, times a plain one", to_plain, 2)
 
     def threading(self) -> None:
         path = self.faulty("nightly")
@@ -114,8 +125,9 @@ class Bench:
                                            for timing in timings))
 
         share = statistics.median(timing["one_thread_seconds"] / timing["cpu_seconds"] for timing in timings)
-        print(f"stages on one thread: {share:.1%} of the CPU time; listing, linking, ordering and finishing "
-              f"{share_of('list', 'link_index', 'order', 'finish_run'):.2%}")
+        print(f"stages on one thread: {share:.1%} of the CPU time")
+        self.aim("listing, linking, ordering and finishing, % of the CPU time",
+                 100 * share_of("list", "link_index", "order", "finish_run"), 2)
         for stage in timings[0]["stages"]:
             print(f"  {stage}: {share_of(stage):.2%}")
 
@@ -124,6 +136,11 @@ class Bench:
         small, large = in_turns([self.job("verify", run) for run in runs], self.repeats)
         print(f"10 times small-tiles: {large.seconds / small.seconds:.1f} times the time, {large.mib:.0f} MiB, "
               f"{(large.mib - small.mib) * 2**20 / (9 * 14080):.0f} bytes for each further dump")
+        self.aim("4 times the input in the worst shape, times the time",
+                 growth.largest_growth(self.build, self.folder, min(self.repeats, 5)), 6)
+        row, cause = growth.bytes_of_failing_row_and_cause(self.build, self.folder)
+        self.aim("a failing row, KB", row / 1000, 1)
+        self.aim("a cause, KB", cause / 1000, 3)
 
     def sweep(self) -> None:
         root = self.folder / "sweep"
@@ -131,7 +148,7 @@ class Bench:
             for number in range(1000):
                 shutil.copytree(self.run("tiny", "tiny"), root / f"task{number}")
             os.sync()
-        self.line("sweep of 1,000 tiny runs", *self.beside_floor(root, "sweep"))
+        self.line("sweep of 1,000 tiny runs", 1.7, *self.beside_floor(root, "sweep"))
 
 
 def main() -> None:
@@ -146,6 +163,9 @@ def main() -> None:
         bench = Bench(arguments.build.resolve(), arguments.folder or Path(scratch), arguments.repeats)
         for part in arguments.part or parts:
             getattr(bench, part)()
+    if bench.peak_mib > 0:
+        bench.aim("peak memory, MiB", bench.peak_mib, 200)
+    print("\n| Target | Measured | At most | |", *bench.targets, sep="\n")
 
 
 if __name__ == "__main__":
