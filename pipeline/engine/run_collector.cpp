@@ -11,6 +11,7 @@
 namespace dumpdiff {
 namespace {
 
+constexpr ptrdiff_t kRowsFetchedAhead = 3;
 constexpr size_t kPageRows = 256;
 constexpr size_t kPagesReleasedForEachThread = 2;
 constexpr size_t kPageDetailBytes = size_t{256} << 10;
@@ -36,12 +37,15 @@ std::vector<WorstElement> WorstElementsOf(const Row& row, const TensorPair& pair
   return WorstElements(QuickInRowOrder(pair.golden).view, QuickInRowOrder(pair.tested).view, pair.rule, pair.corner);
 }
 
-void PrefetchAllButFigures(const Row& row) {
-  const auto* begin = reinterpret_cast<const std::byte*>(&row);
-  const auto* figures = reinterpret_cast<const std::byte*>(&row.figures);
-  Prefetch(begin, figures - begin);
-  Prefetch(figures + sizeof(Figures), begin + sizeof(Row) - figures - sizeof(Figures));
-  Prefetch(row.key.data(), row.key.size());
+// Another core has written the row. These are the parts that a plain one is classed and counted by.
+void PrefetchForOrdering(const Row& row, std::string_view key) {
+  Prefetch(key.data(), key.size());
+  for (const void* part :
+       std::initializer_list<const void*>{&row.kind, &row.kernel, &row.key, &row.verdict, &row.rule, &row.uncovered,
+                                          &row.diagnosis.symptom, &row.role, &row.cause})
+    Prefetch(part, 1);
+  for (const void* written : std::initializer_list<const void*>{&row, &row.change, &row.nights})
+    __builtin_prefetch(written, 1);
 }
 
 }  // namespace
@@ -89,7 +93,7 @@ void RunCollector::Prepare(Rows judged, PreparedRows& rows) {
     kin_.Note(row);
     const bool is_held = holds_all_rows_ || row.IsWrong() || row.HasOutliers();
     TakeDetails(row, rows.details);
-    rows.turns.push_back({keys_.Begin(row.key), is_held, RowCodes::Of(row)});
+    rows.turns.push_back({keys_.Begin(row.key), RowCodes::Of(row), is_held ? nullptr : &row, row.key});
     if (row.three_way) rows.three_way.emplace_back(row.name, *row.three_way);
     if (is_held) {
       rows.held.emplace_back(row);
@@ -107,17 +111,20 @@ void RunCollector::Add(PreparedRows rows) {
   covered_.Add(rows.covered);
   std::ranges::move(rows.three_way, std::back_inserter(summary_.three_way));
   auto next_held = rows.held.begin();
-  for (const PreparedRows::Turn& turn : rows.turns) keys_.Expect(turn.key_hash);
-  for (const Row& row : rows.passing) PrefetchAllButFigures(row);
-  for (const auto& [key_hash, is_held, codes] : rows.turns) {
-    const uint32_t repeat = keys_.Count(key_hash);
-    if (is_held) {
+  auto fetched = rows.turns.begin();
+  for (const PreparedRows::Turn& turn : rows.turns) {
+    for (; fetched != rows.turns.end() && &*fetched - &turn <= kRowsFetchedAhead; ++fetched) {
+      keys_.Expect(fetched->key_hash);
+      if (fetched->passing != nullptr) PrefetchForOrdering(*fetched->passing, fetched->key);
+    }
+    const uint32_t repeat = keys_.Count(turn.key_hash);
+    if (turn.passing == nullptr) {
       held_.emplace_back(std::move(*next_held++)).repeat = repeat;
       continue;
     }
     RunKeys::Number(repeat, rows.passing.front().key);
     if (tracker_.MayBeAnotherTry()) unclassed_.emplace_back(rows.passing.front());
-    tracker_.MayBeAnotherTry() ? rows.passing.pop_front() : ClassifyAndEmit(rows.passing, nullptr, codes);
+    tracker_.MayBeAnotherTry() ? rows.passing.pop_front() : ClassifyAndEmit(rows.passing, nullptr, turn.codes);
   }
   if (page_.details.size() >= kPageDetailBytes) EndPage();
 }

@@ -23,8 +23,11 @@ struct CoveredRows {
 struct PreparedRows {
   struct Turn {
     uint64_t key_hash;
-    bool is_held;
     RowCodes codes;
+    // Null if the row is held. With these, all rows can be fetched at once, rather than one after the other in the
+    // list.
+    const Row* passing = nullptr;
+    std::string_view key;
   };
 
   std::vector<Turn> turns;  // of all rows
