@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <map>
 #include <span>
@@ -109,6 +110,8 @@ int ParseAndRun(int argc, const char* const* argv) {
   for (const auto& [rank, make] : RegisteredCommands()) {
     const Command& command = commands.emplace_back(make());
     CLI::App* parser = app.add_subcommand(command.name, command.summary);
+    // Setting up the flags of every command takes a tenth as long as a small job.
+    if (std::find(argv, argv + argc, command.name) == argv + argc) continue;
     parser->footer("Example:\n  " + command.example);
     for (const Argument& argument : command.arguments) AddArgument(*parser, argument);
   }
