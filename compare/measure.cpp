@@ -11,7 +11,7 @@ namespace {
 
 bool AreRowsIdentical(const TensorView& a, const TensorView& b) {
   // The rows of a tile in a large tensor are too short for the processor to see them coming.
-  constexpr size_t kBytesAhead = 4096;
+  constexpr size_t kBytesAhead = 8192;
   const size_t across = a.shape.size() - 2;
   const size_t rows = a.shape[across];
   const size_t bytes = a.shape.back() * BytesOf(a.type);
@@ -21,8 +21,9 @@ bool AreRowsIdentical(const TensorView& a, const TensorView& b) {
   for (int64_t first = 0, count = a.Count(); first < count; first += a.shape[across] * a.shape.back()) {
     const std::byte* a_rows = a.Element(first);
     const std::byte* b_rows = b.Element(first);
-    for (size_t row = 0; row < rows; ++row) {
-      if (ahead > 0 && row + ahead < rows) Prefetch(a_rows + (row + ahead) * a_pitch, bytes);
+    for (size_t row = 0, fetched = 0; row < rows; ++row) {
+      for (; fetched < std::min(row + ahead, rows); ++fetched)
+        Prefetch<CacheLevel::kSecond>(a_rows + fetched * a_pitch, bytes);
       if (std::memcmp(a_rows + row * a_pitch, b_rows + row * b_pitch, bytes) != 0) return false;
     }
   }

@@ -62,7 +62,7 @@ void TransposeWords(Runs runs, std::byte* to, size_t to_pitch) {
   for (size_t line = 0; line < whole_rows; line += kLine) {
     // The processor foresees neither the runs nor the rows that they are written to.
     for (size_t row = line + kLine; row < std::min(line + 2 * kLine, whole_rows); ++row)
-      Prefetch(target(0, row), runs.count * sizeof(Word));
+      Prefetch<CacheLevel::kSecond>(target(0, row), runs.count * sizeof(Word));
     for (size_t run = 0; run < whole_runs; run += kSide) {
       for (size_t i = 0; i < kSide; ++i) __builtin_prefetch(source(run + i, line) + kBytesAhead, 0, 2);
       for (size_t row = line; row < std::min(line + kLine, whole_rows); row += kSide)
