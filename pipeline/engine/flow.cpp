@@ -67,12 +67,12 @@ void RunToItsEnd(const Step& step) {
 
 class FlowSteps {
  public:
-  FlowSteps(Sources sources, const FlowContext& context, const FlowOptions& options, size_t batches_in_flight)
+  FlowSteps(Sources sources, const FlowContext& context, const FlowOptions& options, size_t threads)
       : sources_(std::move(sources)),
         context_(context),
         options_(options),
-        batches_ahead_(std::min(batches_in_flight, kMostBatchesAhead)),
-        read_ahead_(batches_ahead_ * kBatchBytes / 2) {}
+        batches_ahead_(std::min(kBatchesInFlightPerThread * threads, kMostBatchesAhead)),
+        read_ahead_(batches_ahead_ * kBatchBytes / 2, threads) {}
 
   RunPointer List(size_t number) {
     auto run = std::make_shared<ActiveRun>(ActiveRun{number, std::move(sources_[number])});
@@ -258,8 +258,7 @@ void Chain(First& first, Second& second, Rest&... rest) {
 std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, const FlowOptions& options) {
   const size_t runs = sources.size();
   const auto threads = static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  const size_t batches_in_flight = kBatchesInFlightPerThread * threads;
-  FlowSteps steps(std::move(sources), context, options, batches_in_flight);
+  FlowSteps steps(std::move(sources), context, options, threads);
   const auto number_of = [](const auto& message) { return message->number; };
   const auto each = [&steps](void (FlowSteps::*step)(Batch&) const) {
     return [&steps, step](const BatchPointer& batch) {
@@ -283,7 +282,7 @@ std::vector<RunSummary> RunFlow(Sources sources, const FlowContext& context, con
   flow::sequencer_node<RunPointer> grouped(graph, number_of);
   CutNode cut(graph, flow::serial, [&](const RunPointer& run, auto& ports) { steps.Cut(run, ports); });
   flow::queue_node<BatchPointer> waiting_batches(graph);
-  flow::limiter_node<BatchPointer> admit_batch(graph, batches_in_flight);
+  flow::limiter_node<BatchPointer> admit_batch(graph, kBatchesInFlightPerThread * threads);
   // This node has a queue, since in an unlimited one each thread takes its newest task and the oldest batch starves.
   BatchNode map_to_compare(graph, threads, each(&FlowSteps::MapToCompare));
   flow::sequencer_node<BatchPointer> compared(graph, number_of);

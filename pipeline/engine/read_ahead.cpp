@@ -15,6 +15,7 @@ constexpr uint64_t kLargestItemAhead = uint64_t{16} << 20;
 constexpr int kWeightOfASleep = 4;
 constexpr int kEnoughWaiting = 4 * kWeightOfASleep;
 constexpr int kMostWaiting = 256;
+constexpr int kSleepsInARow = 4;
 
 rusage UsageOfThisThread() {
   rusage usage{};
@@ -35,6 +36,9 @@ bool SleepsIn(const Work& work) {
 }
 
 }  // namespace
+
+ReadAhead::ReadAhead(uint64_t most_bytes, size_t comparing_threads)
+    : most_bytes_(most_bytes), least_turns_(std::min(comparing_threads, kReadingThreads)) {}
 
 ReadAhead::~ReadAhead() {
   {
@@ -59,6 +63,9 @@ Item ReadAhead::Take(Items& items, size_t number) {
     Item item{number};
     const bool slept = SleepsIn([&] { items.source_->Map(item); });
     if (slept || !is_needed_) NoteWaiting(slept ? kWeightOfASleep : -1);
+    thread_local int unexpected_sleeps = 0;
+    unexpected_sleeps = slept && slot.needed_no_fetching ? unexpected_sleeps + 1 : 0;
+    if (unexpected_sleeps >= kSleepsInARow) advice_is_useless_ = true;
     return item;
   }
   // One long sleep costs less than one for each item.
@@ -80,15 +87,22 @@ void ReadAhead::NoteWaiting(int change) {
   if (is_needed_ ? after > 0 : after < kEnoughWaiting) return;
   const std::lock_guard lock(mutex_);
   is_needed_ = after > 0;
-  opening_is_slow_ = false;
-  try {
-    while (is_needed_ && !is_ending_ && threads_.size() < kReadingThreads) threads_.emplace_back([this] { Work(); });
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): at a limit, fewer will do
-  }
-  changed_.notify_one();
+  advice_is_useless_ = false;
+  AllowTurns(most_turns_);
 }
 
-bool ReadAhead::HasWork() const { return is_needed_ && !announced_.empty() && bytes_ahead_ < most_bytes_; }
+void ReadAhead::AllowTurns(size_t turns) {
+  most_turns_ = std::clamp(turns, least_turns_, kReadingThreads);
+  try {
+    while (is_needed_ && !is_ending_ && threads_.size() < most_turns_) threads_.emplace_back([this] { Work(); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): at a limit, fewer will do
+  }
+  if (HasWork()) changed_.notify_one();
+}
+
+bool ReadAhead::HasWork() const {
+  return is_needed_ && !announced_.empty() && bytes_ahead_ < most_bytes_ && turns_ < most_turns_;
+}
 
 void ReadAhead::Work() {
   constexpr size_t kSmallItemsAtATime = 4;
@@ -101,7 +115,7 @@ void ReadAhead::Work() {
       continue;
     }
     const bool are_small = items->bytes_each_ <= kLargestSmallItem;
-    const bool asks_kernel = !opening_is_slow_;
+    const bool asks_kernel = !advice_is_useless_;
     const size_t first = items->passed_;
     const size_t of_small_ones = asks_kernel ? items->slots_.size() : kSmallItemsAtATime;
     const size_t end = std::min(first + (are_small ? of_small_ones : 1), items->slots_.size());
@@ -109,19 +123,28 @@ void ReadAhead::Work() {
     if (end == items->slots_.size()) announced_.pop_front();
     const uint64_t bytes = (end - first) * items->bytes_each_;
     bytes_ahead_ += bytes;
+    ++turns_;
     if (HasWork()) changed_.notify_one();
     lock.unlock();
-    if (asks_kernel && AskKernelFor(*items, first, end)) {
-      bytes_ahead_ -= bytes;
-    } else {
-      for (size_t place = first; place < end; ++place) ReadForAnother(*items, place);
-    }
+    const int64_t sleeps_before = UsageOfThisThread().ru_nvcsw;
+    const bool is_fetched = asks_kernel && AskKernelFor(*items, first, end);
+    const bool slept = UsageOfThisThread().ru_nvcsw > sleeps_before;
     lock.lock();
+    if (is_fetched) {
+      bytes_ahead_ -= bytes;
+      // More threads help only where they sleep. Elsewhere they take the cores from those that compare.
+      AllowTurns(slept ? most_turns_ + 1 : most_turns_ - 1);
+    } else {
+      AllowTurns(kReadingThreads);
+      lock.unlock();
+      for (size_t place = first; place < end; ++place) ReadForAnother(*items, place);
+      lock.lock();
+    }
+    --turns_;
   }
 }
 
-bool ReadAhead::AskKernelFor(const Items& items, size_t first, size_t end) {
-  constexpr int kSlowOpeningsInARow = 4;
+bool ReadAhead::AskKernelFor(Items& items, size_t first, size_t end) {
   if (items.slots_[end - 1].state != Items::State::kUnclaimed) return true;
   const std::vector<FilePart> parts = items.source_->FilesOf(items.begin_ + first, items.begin_ + end);
   const int64_t blocks_before = UsageOfThisThread().ru_inblock;
@@ -130,13 +153,15 @@ bool ReadAhead::AskKernelFor(const Items& items, size_t first, size_t end) {
     Descriptor file;
     slow_openings =
         SleepsIn([&] { file = OpenToFetch(*part.directory, std::string(part.name)); }) ? slow_openings + 1 : 0;
-    if (slow_openings >= kSlowOpeningsInARow) opening_is_slow_ = true;
-    if (opening_is_slow_) return false;
+    if (slow_openings >= kSleepsInARow) advice_is_useless_ = true;
+    if (advice_is_useless_) return false;
     Fetch(file, part.begin, part.end);
   }
   if (parts.empty()) return false;
   const auto count = static_cast<int>(end - first);
-  NoteWaiting(UsageOfThisThread().ru_inblock > blocks_before ? count : -count);
+  const bool needed_fetching = UsageOfThisThread().ru_inblock > blocks_before;
+  for (size_t place = first; place < end; ++place) items.slots_[place].needed_no_fetching = !needed_fetching;
+  NoteWaiting(needed_fetching ? count : -count);
   return true;
 }
 

@@ -2,8 +2,9 @@
 //
 // While files come from the page cache, each is read by the thread that compares it, and no other thread is started.
 // Once reads are seen to sleep, further threads work through the coming batches in order, until nothing is left to
-// wait for. They have the kernel fetch the files into its cache. Where files are slow even to open, or their source
-// cannot name them, they read them and hand them over.
+// wait for. They have the kernel fetch the files into its cache. Where files are slow even to open, where reads
+// sleep although there was nothing to fetch, or where the source cannot name its files, they read them and hand them
+// over.
 #pragma once
 
 #include <atomic>
@@ -29,6 +30,7 @@ class ReadAhead {
     enum class State : uint32_t { kUnclaimed, kClaimed, kRead };
     struct Slot {
       std::atomic<State> state{State::kUnclaimed};
+      std::atomic<bool> needed_no_fetching = false;
       Item item;
       std::exception_ptr failure;
 
@@ -46,7 +48,7 @@ class ReadAhead {
   };
 
   // It begins no item while it holds `most_bytes` that have not been taken.
-  explicit ReadAhead(uint64_t most_bytes) : most_bytes_(most_bytes) {}
+  ReadAhead(uint64_t most_bytes, size_t comparing_threads);
   ~ReadAhead();
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
@@ -58,16 +60,21 @@ class ReadAhead {
 
  private:
   void NoteWaiting(int change);
+  // These two under the mutex. In a turn, one further thread fetches or reads some items.
+  void AllowTurns(size_t turns);
   bool HasWork() const;
   void Work();
   // False if the items are better read and handed over.
-  bool AskKernelFor(const Items& items, size_t first, size_t end);
+  bool AskKernelFor(Items& items, size_t first, size_t end);
   void ReadForAnother(Items& items, size_t place);
 
   uint64_t most_bytes_;
+  size_t least_turns_;
+  size_t most_turns_ = least_turns_;
+  size_t turns_ = 0;
   std::atomic<int> waiting_ = 0;  // rises with each item that had to be waited for, and falls with the others
   std::atomic<bool> is_needed_ = false;
-  std::atomic<bool> opening_is_slow_ = false;
+  std::atomic<bool> advice_is_useless_ = false;
   std::atomic<uint64_t> bytes_ahead_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -7,8 +7,8 @@ namespace {
 
 class Reading : public ::testing::Test {
  protected:
-  Reading() {
-    WriteDemo(dir_, "run", {"--steps", "12", "--fault", "scaled:matmul0:1:1"});
+  explicit Reading(const std::string& steps = "12") {
+    WriteDemo(dir_, "run", {"--steps", steps, "--fault", "scaled:matmul0:1:1"});
     Dumpdiff(dir_, {"verify", "run", "--out", "plain"});
   }
 
@@ -42,6 +42,17 @@ TEST_F(Reading, FetchingAheadAndMappingChangeNoDigit) {
   ExpectTheSameRows("slow");
   Dumpdiff(dir_, {"verify", "run", "--io", "mmap", "--threads", "5", "--out", "mapped"});
   ExpectTheSameRows("mapped");
+}
+
+// It has many more batches than are fetched ahead.
+class ReadingALongRun : public Reading {
+ protected:
+  ReadingALongRun() : Reading("36") {}
+};
+
+TEST_F(ReadingALongRun, WhereReadsWaitWhateverIsCachedManyAreInFlight) {
+  EXPECT_GT(VerifySlowly("read", 2000), 8);
+  ExpectTheSameRows("slow");
 }
 
 TEST(ReadingDumps, OneOfAnotherSizeThanThoseBeforeIsReadWhole) {
