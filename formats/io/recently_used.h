@@ -30,6 +30,12 @@ class RecentlyUsed {
     if (const auto found = places_.find(key); found != places_.end()) Remove(found->second, forgotten);
   }
 
+  void ForgetAll() {
+    Entries forgotten;  // freed outside the lock
+    const std::lock_guard lock(mutex_);
+    while (!entries_.empty()) Remove(entries_.begin(), forgotten);
+  }
+
   size_t Size() {
     const std::lock_guard lock(mutex_);
     return entries_.size();

@@ -28,7 +28,7 @@ void SortInParallel(std::vector<Item>& items, const Less& less) {
 
 // The first touch of each page is most of what a large vector costs, and all threads can share that.
 template <typename Item>
-std::vector<Item> LargeVector(size_t size) {
+std::vector<Item> LargeRoom(size_t size) {
   constexpr size_t kPageBytes = 4096;
   constexpr size_t kPagesInATask = 32;
   std::vector<Item> items;
@@ -36,6 +36,12 @@ std::vector<Item> LargeVector(size_t size) {
   auto* room = reinterpret_cast<volatile std::byte*>(items.data());
   ForEachInParallel(size * sizeof(Item) / kPageBytes, kPagesInATask,
                     [&](size_t page) { room[page * kPageBytes] = {}; });
+  return items;
+}
+
+template <typename Item>
+std::vector<Item> LargeVector(size_t size) {
+  std::vector<Item> items = LargeRoom<Item>(size);
   items.resize(size);
   return items;
 }

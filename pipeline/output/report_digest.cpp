@@ -39,10 +39,10 @@ int GravityOf(const Counts& counts) {
 RowGroup& GroupOf(const Row& row, Digest& digest) {
   auto& groups = digest.groups;
   if (row.kernel && row.kind != RowKind::kMerged) {
-    auto& [kernel, title] = digest.last_kernel_title;
-    if (title.empty() || kernel != row.kernel->func_hash)
-      digest.last_kernel_title = {row.kernel->func_hash, GroupTitleOf(row)};
-    return groups[title];
+    const auto& [kernel, group] = digest.last_kernel;
+    if (group == nullptr || kernel != row.kernel->func_hash)
+      digest.last_kernel = {row.kernel->func_hash, &groups[GroupTitleOf(row)]};
+    return *group;
   }
   const std::string title = GroupTitleOf(row);
   return groups[groups.size() >= kMostGroups && !row.kernel && !groups.contains(title) ? "further tensors" : title];

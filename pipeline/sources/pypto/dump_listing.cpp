@@ -36,7 +36,7 @@ Status AddDumpsIn(const Directory& folder, uint32_t number, Listings& known, std
     ForEachInParallel(parts.size(), 1, [&](size_t part) { parts[part] = ListPart(folder, part, parts.size()); });
   if (parts.size() == 1 || !FitTogether(parts))
     return folder.List([&](std::string_view name, bool /*is_folder*/) { add({std::string(name)}); });
-  if (dumps.empty()) dumps.reserve(parts.size() * parts.front().names.size() * 9 / 8);
+  if (dumps.empty()) dumps = LargeRoom<ListedDump>(parts.size() * parts.front().names.size() * 9 / 8);
   for (ListingPart& part : parts) {
     for (std::string& name : part.names) add({std::move(name)});
   }

@@ -45,6 +45,8 @@ class GoldenCatalog {
   // Whether that box has the very bytes of `values`. A large one is never held whole for this.
   bool BoxHolds(const Golden& golden, const Shape& shape, const Box& box, const TensorView& values,
                 const IoPolicy& policy) const;
+  // Lets go of what boxes shared. Later ones read it again.
+  void CloseFiles() const { stretches_->ForgetAll(); }
   const Directory& FolderOf(const Golden& golden) const { return phases_[golden.phase]; }
   std::string PathOf(const Golden& golden) const { return FolderOf(golden).PathOf(golden.file); }
   const IndexFile& Index() const { return index_; }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compare/measure.h"
+#include "pipeline/model/parallel_parts.h"
 
 namespace dumpdiff {
 namespace {
@@ -117,13 +118,15 @@ std::optional<std::string> SignOfOtherCompilation(const RunInputs& inputs, std::
     if (found != raw_magics.end() && golden.tie == GoldenTie::kPlaced) found->second.insert(golden.raw_magic);
   }
   const CompilationCheck check(inputs, records, io);
-  for (const size_t item : sample) {
-    if (const Golden* golden = check.TrueGoldenOf(item, raw_magics[place_of(item)])) {
-      return fmt::format("{} holds what the index calls raw tensor {}, but calls it {}", inputs.listing[item].name,
-                         golden->raw_magic, records[item].raw_magic);
-    }
-  }
-  return std::nullopt;
+  Goldens true_goldens(sample.size());
+  ForEachInParallel(sample.size(), 1, [&](size_t i) {
+    true_goldens[i] = check.TrueGoldenOf(sample[i], raw_magics.at(place_of(sample[i])));
+  });
+  const auto found = std::ranges::find_if(true_goldens, std::identity());
+  if (found == true_goldens.end()) return std::nullopt;
+  const size_t item = sample[found - true_goldens.begin()];
+  return fmt::format("{} holds what the index calls raw tensor {}, but calls it {}", inputs.listing[item].name,
+                     (*found)->raw_magic, records[item].raw_magic);
 }
 
 }  // namespace dumpdiff

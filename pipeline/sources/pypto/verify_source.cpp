@@ -142,11 +142,15 @@ class VerifySource : public Source {
 
   Review Conclude(std::span<const HeldRow> held) override {
     if (!inputs_.catalog) return {};
-    Review review{{std::ssize(inputs_.matcher->Missing())}};
+    Review review;
+    std::optional<std::string> sign;
+    tbb::parallel_invoke([&] { inputs_.catalog->CloseFiles(); },
+                         [&] { review.absent.goldens = std::ssize(inputs_.matcher->Missing()); },
+                         [&] { sign = SignOfOtherCompilation(inputs_, run_.records, context->io); });
     for (const DumpFolder& folder : layout_.dump_folders) {
       if (folder.device) review.absent.devices.insert(*folder.device);
     }
-    if (const std::optional<std::string> sign = SignOfOtherCompilation(inputs_, run_.records, context->io)) {
+    if (sign) {
       DisownGoldens(*sign, held, review);
       return review;
     }
@@ -158,12 +162,17 @@ class VerifySource : public Source {
   }
 
   void Describe(Tracing& tracing, std::span<const HeldRow> held) override {
-    if (has_own_goldens_) findings.timelines = TimelinesOf(run_, tracing, held);
     if (sources_) sources_->Describe(tracing, graphed_devices_);
-    for (size_t number = 0; number < std::min(tracing.causes.size(), kMostCausesPictured); ++number) {
-      tracing.causes[number].map =
-          std::make_shared<TileMap>(TileMapAround(run_, tracing, tracing.roots[number].front()));
-    }
+    tbb::parallel_invoke(
+        [&] {
+          if (has_own_goldens_) findings.timelines = TimelinesOf(run_, tracing, held);
+        },
+        [&] {
+          ForEachInParallel(std::min(tracing.causes.size(), kMostCausesPictured), 1, [&](size_t number) {
+            tracing.causes[number].map =
+                std::make_shared<TileMap>(TileMapAround(run_, tracing, tracing.roots[number].front()));
+          });
+        });
     if (observer_ != nullptr) observer_->Traced(run_, tracing);
     WarnOfEarlierPasses();
     inputs_.program->NoteUse("program", kLossOfProgram, findings);
