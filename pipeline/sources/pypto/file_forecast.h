@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <unordered_map>
 
 #include "pipeline/engine/source.h"
 #include "pipeline/sources/pypto/tile_loader.h"
@@ -20,11 +21,18 @@ class FileForecast {
   std::vector<FilePart> FilesOf(size_t begin, size_t end) const;
 
  private:
+  struct GoldensOfCallop {
+    Goldens own;
+    // Those of an earlier pass name no call-op, so the first one that dumps a raw tensor fetches all of that tensor's.
+    std::vector<Goldens> earlier;
+  };
+
+  void ShareOutGoldens() const;
   void AddGoldens(size_t begin, size_t end, std::vector<FilePart>& parts) const;
 
   const RunInputs& inputs_;
-  mutable std::once_flag sorted_;
-  mutable Goldens by_callop_;
+  mutable std::once_flag shared_out_;
+  mutable std::unordered_map<uint32_t, GoldensOfCallop> of_callops_;
 };
 
 // Guesses a dump's size from an earlier one of the same operand and call-op, which spares asking for it. It may be used

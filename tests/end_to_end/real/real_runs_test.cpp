@@ -9,6 +9,7 @@
 #include "formats/core/element_codec.h"
 #include "formats/io/output_file.h"
 #include "formats/pypto/dump_file.h"
+#include "tests/support/foresight.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {
@@ -135,6 +136,12 @@ TEST_P(RealRun, AnExtractOfEachFaultShowsTheSameCause) {
     EXPECT_EQ(verify.Summary("/causes/0/id"), cause["id"]);
     EXPECT_EQ(Json::parse(verify.Summary("/causes/0/source")).get<Names>(), cause["source"].get<Names>());
   }
+}
+
+TEST_P(RealRun, EveryGoldenThatIsComparedWouldBeFetchedAhead) {
+  const Foresight foresight = ForesightOf(dir_ / "clean");
+  EXPECT_THAT(foresight.overlooked, ::testing::IsEmpty());
+  EXPECT_LT(2 * foresight.in_vain.size(), 3 * foresight.foreseen.size());
 }
 
 TEST_P(RealRun, PassesAgreesWithTheTruth) {
