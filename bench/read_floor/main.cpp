@@ -15,11 +15,18 @@
 
 #include "formats/io/descriptor.h"
 
+// With narrow vectors, the adding would make the floor several percent higher than it need be.
+#ifdef __x86_64__
+#define WITH_WIDEST_VECTORS [[gnu::target_clones("avx512f", "avx2", "default")]]
+#else
+#define WITH_WIDEST_VECTORS
+#endif
+
 namespace {
 
-uint64_t SumOfWords(const void* data, size_t bytes) {
+WITH_WIDEST_VECTORS uint64_t SumOfWords(const void* data, size_t bytes) {
   const auto* words = static_cast<const uint64_t*>(data);
-  return std::reduce(words, words + bytes / sizeof(uint64_t));
+  return std::accumulate(words, words + bytes / sizeof(uint64_t), uint64_t{0});
 }
 
 uint64_t SumOfFile(const std::string& path, bool mapped) {
