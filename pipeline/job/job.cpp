@@ -96,9 +96,10 @@ Outcome Job::Summarize(std::vector<RunSummary> runs, bool saw_every_run) {
   if (settings_.judging.allows_rounding) outcome.rule.name = kRoundingRuleName;
   if (settings_.judging.by_growth) outcome.rule.name = kGrowthRuleName;
   const std::vector<std::string> own_words = WordsOf(spec_, OwnArguments, {"--case_id"});
-  ReportDigest digest(outcome.runs.size());  // stored runs were cut to the room that their own job had
+  ReportDigest digest(outcome.runs.size());
   for (RunSummary& run : outcome.runs) {
-    digest.Shorten(run);
+    // A sweep's runs may be stored ones, which were cut to the room that their own job had.
+    if (spec_.kind == JobKind::kSweep) digest.Shorten(run);
     outcome.changes.Add(run.changes);
     for (Cause& cause : run.causes) cause.command = LookCommand(run, cause, own_words);
   }
