@@ -82,9 +82,9 @@ struct RankedLine {
 
 // What the reports keep of the rows.
 struct Digest {
-  std::vector<RowBrief> first_failures;                // of those without a cause
-  std::vector<RowBrief> first_changes;                 // new failures without a cause, and rows that drifted
-  std::map<std::string, RowGroup> groups;              // by title
+  std::vector<RowBrief> first_failures;        // of those without a cause
+  std::vector<RowBrief> first_changes;         // new failures without a cause, and rows that drifted
+  std::map<std::string, RowGroup> groups;      // by title
   std::pair<uint64_t, RowGroup*> last_kernel;  // while rows come: its group, which the next one mostly shares
   // For the page, some rows as lines of cells with tabs between them: errors, origins and news; other wrong rows; skips
   // and other changes; the rest.
