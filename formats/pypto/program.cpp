@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "formats/core/scratch.h"
 #include "formats/io/input_file.h"
 #include "formats/text/strings.h"
 
@@ -92,15 +91,12 @@ Result<Program> Program::Parse(Bytes json) {
   if (json.size() > kMaxProgramBytes) return Fail("larger than {} MiB", kMaxProgramBytes >> 20);
   const std::string_view text = WithoutBom(AsText(json));
   if (text.empty()) return Fail("the file is empty");
-  // The parser needs a copy with room behind it anyway, and half of PyPTO's text is indentation.
-  const Scratch copy(text.size() + simdjson::SIMDJSON_PADDING);
-  auto* minified = reinterpret_cast<char*>(copy.Data());
-  size_t size = 0;
   simdjson::dom::parser parser;
   simdjson::dom::array functions;
-  simdjson::error_code error = simdjson::minify(text.data(), text.size(), minified, size);
-  if (error == simdjson::SUCCESS) error = parser.parse(minified, size, false)["functions"].get(functions);
-  if (error != simdjson::SUCCESS) return Fail("not JSON with a list of functions ({})", simdjson::error_message(error));
+  if (const auto error = parser.parse(text.data(), text.size())["functions"].get(functions);
+      error != simdjson::SUCCESS) {
+    return Fail("not JSON with a list of functions ({})", simdjson::error_message(error));
+  }
   Program program;
   FunctionReader reader(program.files_);
   for (const JsonElement each : functions) {

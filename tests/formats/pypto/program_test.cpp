@@ -35,6 +35,15 @@ TEST(ProgramFile, IsRefusedWhereverItIsCut) {
   EXPECT_THAT(Program::Parse(AsBytes(nameless)).error().message, HasSubstr("function 6: an operation lacks"));
 }
 
+TEST(ProgramFile, IsRefusedWhereOnlySpaceSeparatesTwoValues) {
+  const auto parse = [](const std::string& operands) {
+    std::string text(kProgramText);
+    return Program::Parse(AsBytes(text.replace(text.find("[8]"), 3, operands)));
+  };
+  EXPECT_THAT(parse("[8,\n  9]").value().ByMagic(3)->operations.at(0).inputs, ElementsAre(8, 9));
+  for (const std::string damaged : {"[8 9]", "[8\n  9]", "[8\t9]", "[- 8]"}) EXPECT_FALSE(parse(damaged)) << damaged;
+}
+
 TEST(TaskGraphFile, FollowsEdgesThroughHubsAndMasksFlags) {
   for (const std::string_view text :
        {"seqNo,taskId,opmagic,successors\n0,536870913,10,2\n0,2,11,3,4\n0,3,12\n0,4,13\n1,1,10\n",
