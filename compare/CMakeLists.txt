@@ -15,5 +15,5 @@ target_link_libraries(dumpdiff_compare
   INTERFACE dumpdiff_formats
   PRIVATE hwy::hwy TBB::tbb)
 # Highway includes these files again for each target.
-set_source_files_properties(simd/attention_kernel.cpp simd/marking_kernel.cpp simd/row_kernel.cpp
-  simd/vector_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(simd/attention_kernel.cpp simd/identity_kernel.cpp simd/marking_kernel.cpp
+  simd/row_kernel.cpp simd/vector_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -5,27 +5,18 @@
 #include "compare/chunked_measure.h"
 #include "compare/complex_modulus.h"
 #include "compare/scalar_kernel.h"
+#include "compare/simd/identity_kernel.h"
 
 namespace dumpdiff {
 namespace {
 
 bool AreRowsIdentical(const TensorView& a, const TensorView& b) {
-  // The rows of a tile in a large tensor are too short for the processor to see them coming.
-  constexpr size_t kBytesAhead = 8192;
   const size_t across = a.shape.size() - 2;
-  const size_t rows = a.shape[across];
-  const size_t bytes = a.shape.back() * BytesOf(a.type);
-  const size_t a_pitch = a.strides[across] * BytesOf(a.type);
-  const size_t b_pitch = b.strides[across] * BytesOf(b.type);
-  const size_t ahead = kBytesAhead / bytes;
+  const size_t bytes = BytesOf(a.type);
   for (int64_t first = 0, count = a.Count(); first < count; first += a.shape[across] * a.shape.back()) {
-    const std::byte* a_rows = a.Element(first);
-    const std::byte* b_rows = b.Element(first);
-    for (size_t row = 0, fetched = 0; row < rows; ++row) {
-      for (; fetched < std::min(row + ahead, rows); ++fetched)
-        Prefetch<CacheLevel::kSecond>(a_rows + fetched * a_pitch, bytes);
-      if (std::memcmp(a_rows + row * a_pitch, b_rows + row * b_pitch, bytes) != 0) return false;
-    }
+    if (!HaveSameBytes({a.Element(first), a.strides[across] * bytes}, {b.Element(first), b.strides[across] * bytes},
+                       a.shape[across], a.shape.back() * bytes))
+      return false;
   }
   return true;
 }

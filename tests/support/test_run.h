@@ -50,7 +50,11 @@ class TestRun {
   void Whole(int32_t magic, const std::vector<Values>& tiles, const Loops& loops = {}) {
     Values all;
     for (const Values& tile : tiles) all.insert(all.end(), tile.begin(), tile.end());
-    writer_.AddWholeTensor(magic, "whole", MakeTensor(ElementType::kFloat16, {std::ssize(all) / 16, 16}, all), loops);
+    Whole(magic, MakeTensor(ElementType::kFloat16, {std::ssize(all) / 16, 16}, all), loops);
+  }
+
+  void Whole(int32_t magic, const Tensor& tensor, const Loops& loops = {}) {
+    writer_.AddWholeTensor(magic, "whole", tensor, loops);
   }
 
   std::string PathOf(const std::string& name) const { return JoinPath(ParentPath(paths_.front()), name); }

@@ -9,12 +9,15 @@
 namespace dumpdiff {
 namespace {
 
-constexpr int64_t kLargestResident = int64_t{16} << 20;
+constexpr int64_t kLargestResident = int64_t{32} << 20;
 
-// Each column of tiles mostly has a call-op of its own, and would read all the others' bytes again. Reading a file
-// three times costs more than mapping it.
-bool HasManyColumns(const Shape& shape, const Box& box) {
-  return shape.size() > 1 && shape.back() > 2 * box.extent.back();
+// Each column of tiles mostly has a call-op of its own, and would read all the others' bytes again, unless the file is
+// small enough to be kept. Reading a file twice costs more than mapping it.
+bool IsBetterMapped(const Golden& golden, const Shape& shape, const Box& box) {
+  constexpr int64_t kKeptInStretches = int64_t{2} << 20;
+  const int64_t bytes = ElementCount(shape) * static_cast<int64_t>(golden.type->StoredBytes());
+  return bytes > kKeptInStretches && bytes <= kLargestResident && shape.size() > 1 &&
+         shape.back() >= 2 * box.extent.back();
 }
 
 }  // namespace
@@ -56,13 +59,12 @@ std::shared_ptr<const Result<Tensor>> GoldenCatalog::ReadStretchAround(const Gol
                                                                        int64_t& first) const {
   constexpr int64_t kUnitBytes = int64_t{128} << 10;
   constexpr int64_t kMostReadForEachUsed = 8;
-  constexpr int64_t kKeptInStretches = int64_t{2} << 20;
-  if (!IsPlainFileName(golden.file) || golden.type->packed || shape.empty() || box.Empty()) return nullptr;
+  if (!IsPlainFileName(golden.file) || golden.type->packed || shape.empty() || box.Empty() ||
+      IsBetterMapped(golden, shape, box))
+    return nullptr;
   const auto bytes = static_cast<int64_t>(golden.type->StoredBytes());
   const int64_t unit = kUnitBytes / bytes;
   const int64_t count = ElementCount(shape);
-  if (count * bytes > kKeptInStretches && count * bytes <= kLargestResident && HasManyColumns(shape, box))
-    return nullptr;
   // Whole rows, so that the tiles side by side lie in one stretch.
   Shape corner = box.offset;
   corner.back() = shape.size() == 1 ? corner.back() : 0;
@@ -110,7 +112,7 @@ bool GoldenCatalog::BoxHolds(const Golden& golden, const Shape& shape, const Box
   const size_t axis = std::ranges::find_if(box.extent, [](int64_t extent) { return extent > 1; }) - box.extent.begin();
   if (values.Count() * bytes <= kSlabBytes || strides[axis] * bytes > kSlabBytes ||
       box.extent[axis] * strides[axis] > 2 * values.Count() || policy.read_limit == 0 || golden.type->packed ||
-      !IsPlainFileName(golden.file)) {
+      !IsPlainFileName(golden.file) || IsBetterMapped(golden, shape, box)) {
     const Result<Tensor> part = OpenBox(golden, shape, box, policy);
     return part && Identical(part->view, values);
   }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compare/scalar_kernel.h"
+#include "compare/simd/identity_kernel.h"
 #include "compare/simd/marking_kernel.h"
 #include "tests/support/values.h"
 
@@ -78,6 +79,20 @@ class EveryTarget : public ::testing::TestWithParam<std::string> {
 
 INSTANTIATE_TEST_SUITE_P(Simd, EveryTarget, ::testing::ValuesIn(SimdTargets()),
                          [](const auto& each) { return each.param; });
+
+TEST_P(EveryTarget, SeesAnyByteOfRowsAndNoneBetweenThem) {
+  constexpr size_t kRows = 3;
+  for (const size_t length : {1, 15, 16, 63, 64, 65, 130}) {
+    const size_t pitch = length + 5;
+    const std::vector<std::byte> dense(kRows * length);
+    for (size_t place = 0; place < kRows * pitch; ++place) {
+      std::vector<std::byte> spaced(kRows * pitch);
+      spaced[place] = std::byte{1};
+      ASSERT_EQ(HaveSameBytes({spaced.data(), pitch}, {dense.data(), length}, kRows, length), place % pitch >= length)
+          << "byte " << place << " in rows of " << length;
+    }
+  }
+}
 
 TEST_P(EveryTarget, DecodesAll16BitCodes) {
   std::vector<uint16_t> codes(65536);

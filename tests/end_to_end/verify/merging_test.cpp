@@ -36,5 +36,20 @@ TEST(MergedTensors, OneOtherElementInTheWholeGoldenIsFoundInALargeTile) {
   }
 }
 
+TEST(MergedTensors, OneOtherElementIsFoundInEitherColumnOfALargeWholeGolden) {
+  constexpr int64_t kRows = 1100;  // more than is kept in buffers
+  constexpr int64_t kWidth = 500;
+  const Tensor tile = MakeTensor(ElementType::kFloat16, {kRows, kWidth}, Values(kRows * kWidth, 1));
+  for (const int64_t place : {int64_t{0}, kWidth - 1, kWidth, 2 * kRows * kWidth - 1}) {
+    TestRun run;
+    for (const int64_t column : {int64_t{0}, kWidth})
+      run.Task(1, {}, {{12, {kRows, 2 * kWidth}, {0, column}, tile, tile}});
+    Values whole(2 * kRows * kWidth, 1);
+    whole[place] += 100;
+    run.Whole(12, MakeTensor(ElementType::kFloat16, {kRows, 2 * kWidth}, whole));
+    EXPECT_EQ(run.Verify().Results().Only("kind", "merged").at("warn"), "1") << place;
+  }
+}
+
 }  // namespace
 }  // namespace dumpdiff::testing
