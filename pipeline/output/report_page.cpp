@@ -142,8 +142,10 @@ Json PageRuns(const Outcome& outcome) {
                                             : ChangeCountsText(run->changes)};
     bytes += PageBytesOf(JsonText(line)) + 60;
     if (bytes > kBytesForRunLines) break;
-    Json& shown = runs.emplace_back(
-        Json{{"number", run - outcome.runs.data()}, {"line", std::move(line)}, {"rows", run->page_lines}});
+    Json& shown = runs.emplace_back(ObjectWithRoomFor(7));
+    shown["number"] = run - outcome.runs.data();
+    shown["line"] = std::move(line);
+    shown["rows"] = run->page_lines;
     if (!run->leading_lines.empty()) shown["leading"] = run->leading_lines;
     if (!run->timelines.empty()) shown["timelines"] = run->timelines;
     for (const auto& [name, error, mark] : run->error_curve)

@@ -94,8 +94,16 @@ concept Stored = requires(Record record) {
   StoredKeys(record);
 };
 
+// An ordered object copies all its members, however large, whenever it outgrows its room.
+inline Json ObjectWithRoomFor(size_t members) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(members);
+  return object;
+}
+
 // NOLINTBEGIN(readability-identifier-naming): the library looks for these names
 void to_json(Json& json, const Stored auto& record) {
+  json = ObjectWithRoomFor(std::tuple_size_v<decltype(StoredKeys(record))> / 2);
   const auto write = [&](const char* key, const auto& member) { json[key] = member; };
   std::apply([&](auto&... keys) { ForEachKey(write, keys...); }, StoredKeys(record));
 }
