@@ -151,6 +151,7 @@ Candidates GoldenCandidates::Gather(GoldenTie tie, const DumpHeader& header, boo
   const auto add = [&](uint32_t entry) {
     const Golden& golden = *entries_[entry].golden;
     __builtin_prefetch(golden.file.data());
+    Prefetch(&golden + 1, sizeof(Golden));  // mostly that of the task's next operand
     if (HasPlaceOf(header, tie, is_output, golden) && (!fits || fits(golden))) goldens.push_back(&golden);
   };
   const Places places = PlacesOf(tie, header, is_output);

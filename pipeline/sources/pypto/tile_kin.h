@@ -15,7 +15,9 @@ class InputErrors {
  public:
   InputErrors(const RunInputs& inputs, const IoPolicy& policy);
 
-  void Note(size_t item, const Row& row) { shares_[item] = ShareOf(row.compared ? &*row.figures : nullptr); }
+  void Note(size_t item, const Row& row) {
+    shares_[item].store(ShareOf(row.compared ? &*row.figures : nullptr), std::memory_order_relaxed);
+  }
   // The largest error of the inputs of an output's task, as a share of their RMS. An input that another thread has yet
   // to reach is measured here, so the order of the threads changes nothing.
   double Before(size_t output) const;

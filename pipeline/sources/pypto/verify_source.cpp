@@ -78,10 +78,7 @@ class VerifySource : public Source {
   void Map(Item& item) override {
     if (IsMerged(item.number)) return;
     const ListedDump& dump = inputs_.listing[item.number];
-    if (!IsMerged(item.number + 1)) {
-      const std::string& next = inputs_.listing[item.number + 1].name;
-      Prefetch(next.data(), next.size());
-    }
+    PrefetchAfter(item.number);
     IoPolicy of_dump = context->io;
     of_dump.expected_size = dump.size > 0 ? dump.size : sizes_.SizeOf(dump.parsed);
     auto& tile = item.mapped.emplace<LoadedTile>(MadeBy{[&] { return LoadDump(inputs_, item.number, of_dump); }});
@@ -205,6 +202,15 @@ class VerifySource : public Source {
 
  private:
   bool IsMerged(size_t item) const { return item >= run_.records.size(); }
+
+  // Other threads wrote these, long ago.
+  void PrefetchAfter(size_t item) const {
+    Prefetch(&run_.records[item], sizeof(TileRecord));
+    if (IsMerged(item + 2)) return;
+    Prefetch(&inputs_.listing[item + 2], sizeof(ListedDump));
+    const std::string& next = inputs_.listing[item + 1].name;
+    Prefetch(next.data(), next.size());
+  }
 
   bool IsToMerge(size_t item, const LoadedTile& tile) const {
     return tile.tested && inputs_.listing[item].parsed.operand.is_output && !tile.match.IsUntouched();
