@@ -22,7 +22,6 @@ namespace flow = tbb::flow;
 // A batch is sized to read about this much, so the limiter's count of batches is a limit on the bytes in flight.
 constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
 constexpr uint64_t kBytesReadInARow = uint64_t{192} << 10;
-constexpr size_t kMostItemsInBatch = 32;
 constexpr size_t kBatchesInFlightPerThread = 8;
 constexpr size_t kMostBatchesAhead = 16;
 constexpr size_t kMostRunsInFlight = 64;
@@ -65,12 +64,20 @@ void RunToItsEnd(const Step& step) {
   tbb::task_group(own).run_and_wait(step);
 }
 
+// Handing a batch on costs as much as a small item, but the threads end together only if each has many batches.
+size_t ItemsInBatch(const Plan& plan, size_t threads) {
+  constexpr size_t kBatchesForEachThread = 32;
+  const size_t most = std::clamp<size_t>(plan.items / (kBatchesForEachThread * threads), 32, 128);
+  return std::clamp<size_t>(kBatchBytes / (plan.bytes_per_item + 1), 1, most);
+}
+
 class FlowSteps {
  public:
   FlowSteps(Sources sources, const FlowContext& context, const FlowOptions& options, size_t threads)
       : sources_(std::move(sources)),
         context_(context),
         options_(options),
+        threads_(threads),
         batches_ahead_(std::min(kBatchesInFlightPerThread * threads, kMostBatchesAhead)),
         read_ahead_(batches_ahead_ * kBatchBytes / 2, threads) {}
 
@@ -95,7 +102,7 @@ class FlowSteps {
 
   void Cut(const RunPointer& run, CutNode::output_ports_type& ports) {
     const size_t items = run->plan.items;
-    const size_t step = std::clamp<size_t>(kBatchBytes / (run->plan.bytes_per_item + 1), 1, kMostItemsInBatch);
+    const size_t step = ItemsInBatch(run->plan, threads_);
     std::vector<BatchPointer> batches;
     for (size_t begin = 0; begin == 0 || begin < items; begin += step)
       batches.push_back(std::make_shared<Batch>(Batch{batches_++, run, begin, std::min(begin + step, items)}));
@@ -239,6 +246,7 @@ class FlowSteps {
   Sources sources_;
   const FlowContext& context_;
   const FlowOptions& options_;
+  size_t threads_;
   size_t batches_ = 0;
   std::vector<RunSummary> summaries_;
   mutable std::mutex announcing_;
