@@ -43,7 +43,10 @@ Status ReadFully(const OpenedFile& file, void* buffer, size_t size) {
 class BufferedFile : public InputFile {
  public:
   // The buffer has a byte to spare.
-  explicit BufferedFile(size_t size) : buffer_(size + 1) { content_ = {buffer_.Data(), size}; }
+  explicit BufferedFile(size_t size, size_t padding = 0) : buffer_(size + padding + 1) {
+    content_ = {buffer_.Data(), size};
+    std::fill_n(buffer_.Data() + size, padding, std::byte{0});
+  }
 
   std::byte* Buffer() { return buffer_.Data(); }
 
@@ -51,10 +54,12 @@ class BufferedFile : public InputFile {
   Scratch buffer_;
 };
 
-// Null unless the file has just that size. Unlike read, pread takes nothing out of a pipe.
-std::shared_ptr<const InputFile> ReadOfSize(const Directory& directory, const std::string& name, size_t size) {
+// Null unless the file has just the expected size. Unlike read, pread takes nothing out of a pipe.
+std::shared_ptr<const InputFile> ReadOfSize(const Directory& directory, const std::string& name,
+                                            const IoPolicy& policy) {
+  const size_t size = policy.expected_size;
   const Descriptor file = directory.OpenFile(name, kInputFlags);
-  auto buffered = std::make_shared<BufferedFile>(size);
+  auto buffered = std::make_shared<BufferedFile>(size, policy.padding);
   return std::cmp_equal(pread(file.Get(), buffered->Buffer(), size + 1, 0), size) ? buffered : nullptr;
 }
 
@@ -73,13 +78,13 @@ Result<std::shared_ptr<const InputFile>> InputFile::Open(const std::string& path
 Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& directory, const std::string& name,
                                                          const IoPolicy& policy) {
   if (policy.expected_size > 0 && policy.expected_size <= policy.read_limit) {
-    if (auto file = ReadOfSize(directory, name, policy.expected_size)) return file;
+    if (auto file = ReadOfSize(directory, name, policy)) return file;
   }
   const Result<OpenedFile> file = OpenRegular(directory, name);
   if (!file) return Forward(file);
   const auto size = static_cast<size_t>(file->status.st_size);
   if (size <= policy.read_limit) {
-    auto buffered = std::make_shared<BufferedFile>(size);
+    auto buffered = std::make_shared<BufferedFile>(size, policy.padding);
     const Status read = ReadFully(*file, buffered->Buffer(), size);
     if (!read) return Forward(directory.PathOf(name), read);
     return buffered;

@@ -15,6 +15,8 @@ struct IoPolicy {
   size_t resident_limit = size_t{4} << 20;
   // Where the size is known beforehand, a small file is read without asking for it.
   size_t expected_size = 0;
+  // So many zeros follow the content, for parsers that read past its end.
+  size_t padding = 0;
 };
 
 // The bytes of a regular file, read-only. It holds no descriptor. If a mapped file is cut short, reading goes on with
@@ -35,8 +37,8 @@ class InputFile : public Storage {
 
 // What `parse`, a function from Bytes to a Result, makes of a whole file. A failure names the file.
 template <typename Parse>
-auto ParseFile(const std::string& path, Parse parse) -> decltype(parse(Bytes())) {
-  const Result<std::shared_ptr<const InputFile>> file = InputFile::Open(path);
+auto ParseFile(const std::string& path, Parse parse, const IoPolicy& policy = {}) -> decltype(parse(Bytes())) {
+  const Result<std::shared_ptr<const InputFile>> file = InputFile::Open(path, policy);
   if (!file) return Forward(file);
   auto parsed = parse((*file)->Content());
   if (Status intact = (*file)->CheckIntact(); !intact) return Forward(intact);

@@ -30,6 +30,7 @@ class MappedFile : public InputFile {
       : address_(static_cast<std::byte*>(address)),
         status_(status),
         path_(std::move(path)),
+        padding_(policy.padding),
         windowed_(std::cmp_greater(status.st_size, policy.resident_limit)),
         may_read_(policy.read_limit > 0),
         guard_(std::in_place, address, status.st_size),
@@ -38,7 +39,7 @@ class MappedFile : public InputFile {
   }
   ~MappedFile() override {
     guard_.reset();  // before the addresses can be given to another mapping
-    munmap(address_, content_.size());
+    munmap(address_, content_.size() + padding_);
   }
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
@@ -136,6 +137,7 @@ class MappedFile : public InputFile {
   std::byte* address_;
   struct stat status_;
   std::string path_;
+  size_t padding_;
   bool windowed_;
   bool may_read_;
   std::optional<BusGuard> guard_;
@@ -154,8 +156,18 @@ Result<std::shared_ptr<const InputFile>> MapFile(const Descriptor& file, const s
                                                  const IoPolicy& policy) {
   const auto size = static_cast<size_t>(status.st_size);
   const bool populated = size <= std::min(policy.resident_limit, IoPolicy().resident_limit);
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | (populated ? MAP_POPULATE : 0), file.Get(), 0);
+  void* address =
+      mmap(nullptr, size + policy.padding, PROT_READ, MAP_PRIVATE | (populated ? MAP_POPULATE : 0), file.Get(), 0);
   if (address == MAP_FAILED) return SystemFailure(path, errno);
+  // A file's last page ends in zeros, but one after that cannot be read.
+  const size_t in_pages = (size + getpagesize() - 1) / getpagesize() * getpagesize();
+  if (size + policy.padding > in_pages &&
+      mmap(static_cast<std::byte*>(address) + in_pages, size + policy.padding - in_pages, PROT_READ,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+    const int code = errno;
+    munmap(address, size + policy.padding);
+    return SystemFailure(path, code);
+  }
   return std::make_shared<MappedFile>(address, status, std::move(path), policy);
 }
 

@@ -1,16 +1,22 @@
 #include "formats/pypto/program.h"
 
 #include <simdjson.h>
+#include <tbb/enumerable_thread_specific.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 
 #include "formats/io/input_file.h"
+#include "formats/text/json_pieces.h"
 #include "formats/text/strings.h"
 
 namespace dumpdiff {
 namespace {
 
 using JsonElement = simdjson::dom::element;
+
+constexpr std::string_view kFunctionsKey = "functions";
 
 template <typename T>
 std::optional<T> MemberOf(JsonElement object, const char* key) {
@@ -85,31 +91,87 @@ class FunctionReader {
   std::unordered_map<std::string_view, uint32_t> file_numbers_;
 };
 
+// Its lines number the files on their own.
+struct ProgramPiece {
+  std::vector<ProgramFunction> functions;
+  std::vector<std::string> files;
+};
+
+// Its memory serves one piece after another.
+class PieceParser {
+ public:
+  Result<ProgramPiece> Parse(const JsonPieces& pieces, size_t number) {
+    pieces.Write(number, text_);
+    simdjson::dom::array functions;
+    if (const auto error = parser_.parse(text_)[kFunctionsKey].get(functions); error != simdjson::SUCCESS)
+      return Fail("not JSON with a list of functions ({})", simdjson::error_message(error));
+    ProgramPiece piece;
+    FunctionReader reader(piece.files);
+    for (const JsonElement each : functions) {
+      const int64_t type = MemberOf<int64_t>(each, "graphtype").value_or(0);
+      if (type < static_cast<int64_t>(GraphType::kTileGraph) || type > static_cast<int64_t>(GraphType::kLeaf)) continue;
+      ProgramFunction& function = piece.functions.emplace_back(ProgramFunction{static_cast<GraphType>(type)});
+      if (Status read = reader.Read(each, function); !read) return Forward(read);
+    }
+    return piece;
+  }
+
+ private:
+  std::string text_;
+  simdjson::dom::parser parser_;
+};
+
+std::vector<Result<ProgramPiece>> ParseInPieces(std::string_view padded_json, size_t piece_bytes) {
+  const JsonPieces pieces(padded_json, kFunctionsKey, piece_bytes);
+  std::vector<Result<ProgramPiece>> parsed(pieces.Count());
+  tbb::enumerable_thread_specific<PieceParser> parsers;
+  // Isolated, since another task that this thread took up meanwhile might wait for the program.
+  tbb::this_task_arena::isolate([&] {
+    tbb::task_group_context own(tbb::task_group_context::isolated);
+    tbb::parallel_for(
+        size_t{0}, parsed.size(), [&](size_t number) { parsed[number] = parsers.local().Parse(pieces, number); }, own);
+  });
+  return parsed;
+}
+
 }  // namespace
 
-Result<Program> Program::Parse(Bytes json) {
+Result<Program> Program::Parse(Bytes json, size_t piece_bytes) {
+  std::string padded(AsText(json));
+  padded.resize(json.size() + kJsonPadding);
+  return ParsePadded(AsBytes(padded).first(json.size()), piece_bytes);
+}
+
+Result<Program> Program::ParsePadded(Bytes json, size_t piece_bytes) {
   if (json.size() > kMaxProgramBytes) return Fail("larger than {} MiB", kMaxProgramBytes >> 20);
   const std::string_view text = WithoutBom(AsText(json));
   if (text.empty()) return Fail("the file is empty");
-  simdjson::dom::parser parser;
-  simdjson::dom::array functions;
-  if (const auto error = parser.parse(text.data(), text.size())["functions"].get(functions);
-      error != simdjson::SUCCESS) {
-    return Fail("not JSON with a list of functions ({})", simdjson::error_message(error));
-  }
   Program program;
-  FunctionReader reader(program.files_);
-  for (const JsonElement each : functions) {
-    const int64_t type = MemberOf<int64_t>(each, "graphtype").value_or(0);
-    if (type < static_cast<int64_t>(GraphType::kTileGraph) || type > static_cast<int64_t>(GraphType::kLeaf)) continue;
-    const size_t number = program.functions_.size();
-    ProgramFunction& function = program.functions_.emplace_back(ProgramFunction{static_cast<GraphType>(type)});
-    if (Status read = reader.Read(each, function); !read) return Forward(read);
-    program.by_magic_.emplace(function.magic, number);
-    program.by_hash_[function.hash].push_back(number);
-    if (function.type == GraphType::kTileGraph) program.tile_graphs_.emplace(function.root_magic, number);
+  std::unordered_map<std::string, uint32_t> file_numbers;
+  for (Result<ProgramPiece>& piece : ParseInPieces(text, piece_bytes)) {
+    if (!piece) return Forward(piece);
+    std::vector<uint32_t> renumbered;
+    for (const std::string& file : piece->files) {
+      const auto [entry, added] = file_numbers.try_emplace(file, static_cast<uint32_t>(program.files_.size()));
+      if (added) program.files_.push_back(file);
+      renumbered.push_back(entry->second);
+    }
+    for (ProgramFunction& function : piece->functions) {
+      for (ProgramOperation& operation : function.operations) {
+        if (operation.line) operation.line->file = renumbered[operation.line->file];
+      }
+      program.Add(std::move(function));
+    }
   }
   return program;
+}
+
+void Program::Add(ProgramFunction function) {
+  const size_t number = functions_.size();
+  by_magic_.emplace(function.magic, number);
+  by_hash_[function.hash].push_back(number);
+  if (function.type == GraphType::kTileGraph) tile_graphs_.emplace(function.root_magic, number);
+  functions_.push_back(std::move(function));
 }
 
 Result<std::string> ProgramWithOnly(const std::set<int64_t>& magics, Bytes json) {
@@ -122,7 +184,7 @@ Result<std::string> ProgramWithOnly(const std::set<int64_t>& magics, Bytes json)
   std::string kept;
   for (const simdjson::dom::key_value_pair member : members) {
     simdjson::dom::array functions;
-    if (member.key != "functions" || member.value.get(functions) != simdjson::SUCCESS) {
+    if (member.key != kFunctionsKey || member.value.get(functions) != simdjson::SUCCESS) {
       others += simdjson::minify(member) + ',';
       continue;
     }
@@ -134,7 +196,9 @@ Result<std::string> ProgramWithOnly(const std::set<int64_t>& magics, Bytes json)
   return fmt::format("{{{}\"functions\":[{}]}}\n", others, kept);
 }
 
-Result<Program> Program::Read(const std::string& path) { return ParseFile(path, Parse); }
+Result<Program> Program::Read(const std::string& path) {
+  return ParseFile(path, [](Bytes json) { return ParsePadded(json, kProgramPieceBytes); }, {.padding = kJsonPadding});
+}
 
 const ProgramFunction* Program::ByMagic(int64_t magic) const {
   const auto found = by_magic_.find(magic);

@@ -19,6 +19,7 @@ namespace dumpdiff {
 
 inline constexpr std::string_view kProgramFileName = "program.json";
 inline constexpr size_t kMaxProgramBytes = size_t{512} << 20;
+inline constexpr size_t kProgramPieceBytes = size_t{256} << 10;
 
 struct SourceLine {
   uint32_t file = 0;  // see Program::TextOf
@@ -53,7 +54,8 @@ struct ProgramFunction {
 
 class Program {
  public:
-  static Result<Program> Parse(Bytes json);
+  // Both parse the functions on all threads, about `piece_bytes` of them at a time.
+  static Result<Program> Parse(Bytes json, size_t piece_bytes = kProgramPieceBytes);
   static Result<Program> Read(const std::string& path);
 
   // Null if there is none.
@@ -67,6 +69,9 @@ class Program {
   std::string TextOf(SourceLine line) const;
 
  private:
+  static Result<Program> ParsePadded(Bytes json, size_t piece_bytes);
+  void Add(ProgramFunction function);
+
   std::vector<ProgramFunction> functions_;
   std::vector<std::string> files_;
   std::unordered_map<int64_t, size_t> by_magic_;

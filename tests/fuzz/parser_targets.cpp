@@ -133,7 +133,9 @@ void ProfileJson(std::string_view input) {
 }
 
 void ProgramJson(std::string_view input) {
-  const Result<Program> program = Program::Parse(AsBytes(input));
+  const Result<Program> program = Program::Parse(AsBytes(input), 1);
+  Require(program.has_value() == Program::Parse(AsBytes(input), kMaxProgramBytes).has_value(),
+          "a program is refused in pieces just if it is refused whole");
   for (int64_t magic = 0; program && magic < 16; ++magic) {
     const ProgramFunction* graph = program->ByMagic(magic);
     const std::optional<CallSite> site = graph != nullptr ? FindCallSite(*program, *graph, 10000) : std::nullopt;

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <mutex>
@@ -8,6 +9,7 @@
 #include "formats/io/child_process.h"
 #include "formats/io/cpu_quota.h"
 #include "formats/io/folder_walk.h"
+#include "formats/io/input_file.h"
 #include "formats/io/listing_parts.h"
 #include "formats/io/page_dropper.h"
 #include "formats/io/recently_used.h"
@@ -151,6 +153,20 @@ TEST(RecentlyUsed, MakesAValueAgainOnlyAfterItWasPushedOut) {
       values.push_back(*kept->Get(
           key, [&] { return ++made; }, 2));
     EXPECT_THAT(values, ::testing::ElementsAre(1, 2, 1, 3, 1, 4));
+  }
+}
+
+TEST(InputFiles, AreFollowedByTheZerosAskedForWhereverTheyEndInAPage) {
+  constexpr size_t kPadding = 64;
+  const TempDir dir;
+  const size_t page = getpagesize();
+  for (const size_t size : {page - kPadding, page - kPadding + 1, page - 1, page, page + 1}) {
+    dir.Write("file", std::string(size, 'x'));
+    for (const size_t read_limit : {size_t{0}, 2 * page}) {
+      const auto file = InputFile::Open(dir / "file", {.read_limit = read_limit, .padding = kPadding}).value();
+      EXPECT_EQ(AsText({file->Content().data() + size - 1, 1 + kPadding}), 'x' + std::string(kPadding, '\0')) << size;
+      EXPECT_TRUE(file->CheckIntact());
+    }
   }
 }
 

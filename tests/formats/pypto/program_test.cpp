@@ -44,6 +44,41 @@ TEST(ProgramFile, IsRefusedWhereOnlySpaceSeparatesTwoValues) {
   for (const std::string damaged : {"[8 9]", "[8\n  9]", "[8\t9]", "[- 8]"}) EXPECT_FALSE(parse(damaged)) << damaged;
 }
 
+// Its functions name two files in different orders, and it has other members and items around them.
+constexpr std::string_view kTwoFilesText = R"({"before": [{"functions": [{}]}], "functions": [7,
+  {"graphtype": 3, "funcmagic": 1, "operations": [{"opmagic": 1, "opcode": "},{\"", "file": "a.py", "line": 1}]},
+  [{"graphtype": 3}], {"graphtype": 0},
+  {"graphtype": 3, "funcmagic": 2, "operations": [
+    {"opmagic": 1, "opcode": "EXP", "file": "b.py", "line": 2},
+    {"opmagic": 2, "opcode": "ADD", "file": "a.py", "line": 3}]}], "after": [{"graphtype": 3}, {}]})";
+
+std::string LinesIn(const Result<Program>& program) {
+  if (!program) return "refused";
+  std::string text;
+  for (const ProgramFunction* function : program->ByHash(GraphType::kLeaf, 0)) {
+    for (const ProgramOperation& operation : function->operations) {
+      if (operation.line) text += fmt::format("{}={} ", operation.line->file, program->TextOf(*operation.line));
+    }
+  }
+  return text;
+}
+
+TEST(ProgramFile, IsTheSameInPiecesOfAnySize) {
+  for (size_t bytes = 1; bytes < kTwoFilesText.size(); ++bytes)
+    EXPECT_EQ(LinesIn(Program::Parse(AsBytes(kTwoFilesText), bytes)), "0=a.py:1 1=b.py:2 0=a.py:3 ") << bytes;
+}
+
+TEST(ProgramFile, IsRefusedInPiecesForJustTheDamageThatTheWholeIsRefusedFor) {
+  for (size_t place = 0; place < kTwoFilesText.size(); ++place) {
+    for (const char* damage : {"", ",", "]", "}", "[", "{", "\"", " ", ",,"}) {
+      for (const size_t lost : {size_t{0}, size_t{1}, std::string::npos}) {
+        const std::string text = std::string(kTwoFilesText).replace(place, lost, damage);
+        ASSERT_EQ(LinesIn(Program::Parse(AsBytes(text), 1)), LinesIn(Program::Parse(AsBytes(text)))) << text;
+      }
+    }
+  }
+}
+
 TEST(TaskGraphFile, FollowsEdgesThroughHubsAndMasksFlags) {
   for (const std::string_view text :
        {"seqNo,taskId,opmagic,successors\n0,536870913,10,2\n0,2,11,3,4\n0,3,12\n0,4,13\n1,1,10\n",
