@@ -173,6 +173,14 @@ Candidates GoldenCandidates::PlacedFor(const DumpHeader& header, bool is_output)
   return Gather(GoldenTie::kPlaced, header, is_output);
 }
 
+bool GoldenCandidates::MayBePlaced(const DumpName& name) const {
+  const uint64_t place = PlaceHash(GoldenTie::kPlaced, name.callop, name.raw_magic, name.operand.is_output, {});
+  const auto call_of = [](const Entry& entry) { return entry.place >> 32; };
+  const auto bucket = bucket_starts_.begin() + BucketOf(place);
+  return std::ranges::binary_search(entries_.begin() + bucket[0], entries_.begin() + bucket[1], place >> 32, {},
+                                    call_of);
+}
+
 Candidates GoldenCandidates::ByProgram(const DumpHeader& header, Operand operand, const CallSite& site,
                                        const ProgramOperations& touching) const {
   if (touching.empty()) return {.absence = Absence::kUntouched};

@@ -42,6 +42,8 @@ class GoldenCandidates {
   Candidates For(const DumpHeader& header, Operand operand) const;
   // Only the candidates among the copies that name the caller's raw tensor.
   Candidates PlacedFor(const DumpHeader& header, bool is_output) const;
+  // False if a dump of that name can have none of those, whatever its header says.
+  bool MayBePlaced(const DumpName& name) const;
 
   // The dump's loop values that have a bearing on its candidates. Dumps that differ in others have the same.
   std::string LoopsThatCount(const DumpHeader& header, bool is_output) const;

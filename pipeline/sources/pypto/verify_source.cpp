@@ -2,6 +2,7 @@
 
 #include <tbb/parallel_invoke.h>
 
+#include <atomic>
 #include <cmath>
 
 #include "compare/measure.h"
@@ -67,6 +68,7 @@ class VerifySource : public Source {
                            inputs_.matcher =
                                std::make_unique<GoldenMatcher>(*inputs_.catalog, inputs_.listing, *inputs_.program);
                          });
+    if (inputs_.matcher && !layout_.program.empty()) ReadProgramIfMatchingNeedsIt();
     input_errors_.emplace(inputs_, context->io);
     merger_.emplace(inputs_, run_.records, *context);
     if (observer_ != nullptr) observer_->Prepared(inputs_);
@@ -202,6 +204,16 @@ class VerifySource : public Source {
 
  private:
   bool IsMerged(size_t item) const { return item >= run_.records.size(); }
+
+  // Now all threads can share that work. Later they would wait for the first one that needs it.
+  void ReadProgramIfMatchingNeedsIt() const {
+    std::atomic<bool> is_needed = false;
+    ForEachInParallel(inputs_.listing.Size(), 1024, [&](size_t item) {
+      const ListedDump& dump = inputs_.listing[item];
+      if (!is_needed && dump.on_pattern && !inputs_.matcher->Lookup().MayBePlaced(dump.parsed)) is_needed = true;
+    });
+    if (is_needed) inputs_.program->Get();
+  }
 
   // Other threads wrote these, long ago.
   void PrefetchAfter(size_t item) const {
