@@ -93,7 +93,8 @@ void RunCollector::Prepare(Rows judged, PreparedRows& rows) {
     kin_.Note(row);
     const bool is_held = holds_all_rows_ || row.IsWrong() || row.HasOutliers();
     TakeDetails(row, rows.details);
-    rows.turns.push_back({keys_.Begin(row.key), RowCodes::Of(row), is_held ? nullptr : &row, row.key});
+    rows.turns.push_back(
+        {keys_.Begin(row.key), RowCodes::Of(row), is_held ? nullptr : &row, row.key, rows.details.size()});
     if (row.three_way) rows.three_way.emplace_back(row.name, *row.three_way);
     if (is_held) {
       rows.held.emplace_back(row);
@@ -107,15 +108,21 @@ void RunCollector::Prepare(Rows judged, PreparedRows& rows) {
 
 void RunCollector::Add(PreparedRows rows) {
   summary_.bytes_read += rows.bytes_read;
-  page_.details += rows.details;
   covered_.Add(rows.covered);
   std::ranges::move(rows.three_way, std::back_inserter(summary_.three_way));
   auto next_held = rows.held.begin();
   auto fetched = rows.turns.begin();
+  size_t details_taken = 0;
   for (const PreparedRows::Turn& turn : rows.turns) {
     for (; fetched != rows.turns.end() && &*fetched - &turn <= kRowsFetchedAhead; ++fetched) {
       keys_.Expect(fetched->key_hash);
       if (fetched->passing != nullptr) PrefetchForOrdering(*fetched->passing, fetched->key);
+    }
+    // Row by row, since where a page ends must not depend on where batches do.
+    if (turn.details_end > details_taken) {
+      page_.details.append(rows.details, details_taken, turn.details_end - details_taken);
+      details_taken = turn.details_end;
+      if (page_.details.size() >= kPageDetailBytes) EndPage();
     }
     const uint32_t repeat = keys_.Count(turn.key_hash);
     if (turn.passing == nullptr) {
@@ -126,7 +133,6 @@ void RunCollector::Add(PreparedRows rows) {
     if (tracker_.MayBeAnotherTry()) unclassed_.emplace_back(rows.passing.front());
     tracker_.MayBeAnotherTry() ? rows.passing.pop_front() : ClassifyAndEmit(rows.passing, nullptr, turn.codes);
   }
-  if (page_.details.size() >= kPageDetailBytes) EndPage();
 }
 
 void RunCollector::Trace(Source& source, std::vector<HeldRow> further, uint64_t bytes_read,

@@ -28,6 +28,7 @@ struct PreparedRows {
     // list.
     const Row* passing = nullptr;
     std::string_view key;
+    size_t details_end = 0;  // in `details`
   };
 
   std::vector<Turn> turns;  // of all rows

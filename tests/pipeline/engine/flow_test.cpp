@@ -53,14 +53,26 @@ class LineSink : public RowSink {
   std::string text;
 };
 
+// Writes how many rows and bytes of details each page has.
+class PageSizeSink : public LineSink {
+ public:
+  void AddDetails(std::string_view /*run*/, const Row& /*row*/, std::string& details) const override {
+    details.append(9000, 'x');
+  }
+  EncodedPage Encode(std::string_view /*run*/, const dumpdiff::Page& page) const override {
+    return {fmt::format("{} {}\n", page.rows.size(), page.details.size())};
+  }
+};
+
 class Flow : public ::testing::Test {
  protected:
   ListedPairs& Add(const std::string& name, size_t items, const std::set<size_t>& wrong = {}) {
     return static_cast<ListedPairs&>(*sources_.emplace_back(std::make_unique<ListedPairs>(name, items, wrong)));
   }
 
+  template <typename Sink = LineSink>
   std::string Written(int threads = 4) {
-    LineSink sink;
+    Sink sink;
     options_.sinks = {&sink};
     WithThreads(threads, [&] { runs_ = RunFlow(std::exchange(sources_, {}), context_, options_); });
     return sink.text;
@@ -91,6 +103,18 @@ TEST_F(Flow, TheNumberOfThreadsChangesNothing) {
   const std::string serial = written(1);
   EXPECT_GT(std::ranges::count(serial, '\n'), 10000);
   EXPECT_TRUE(written(7) == serial);
+}
+
+TEST_F(Flow, PagesEndAtTheSameRowsWhateverTheSizeOfABatch) {
+  const auto pages = [&](int threads) {
+    std::set<size_t> wrong;
+    for (size_t item = 0; item < 3000; item += 7) wrong.insert(item);
+    Add("a", 3000, wrong);
+    return Written<PageSizeSink>(threads);
+  };
+  const std::string in_large_batches = pages(1);
+  EXPECT_THAT(in_large_batches, ::testing::HasSubstr(" 270000\n"));
+  EXPECT_EQ(pages(7), in_large_batches);
 }
 
 TEST_F(Flow, ASourcesDataflowGivesRolesEvenToRowsWhoseOriginIsNotShown) {
