@@ -108,7 +108,10 @@ class PieceParser {
     ProgramPiece piece;
     FunctionReader reader(piece.files);
     for (const JsonElement each : functions) {
-      const int64_t type = MemberOf<int64_t>(each, "graphtype").value_or(0);
+      int64_t type = 0;
+      if (JsonElement stated;
+          each["graphtype"].get(stated) == simdjson::SUCCESS && stated.get(type) != simdjson::SUCCESS)
+        return Fail("a function's graphtype is not an integer");
       if (type < static_cast<int64_t>(GraphType::kTileGraph) || type > static_cast<int64_t>(GraphType::kLeaf)) continue;
       ProgramFunction& function = piece.functions.emplace_back(ProgramFunction{static_cast<GraphType>(type)});
       if (Status read = reader.Read(each, function); !read) return Forward(read);

@@ -35,6 +35,13 @@ TEST(ProgramFile, IsRefusedWhereverItIsCut) {
   EXPECT_THAT(Program::Parse(AsBytes(nameless)).error().message, HasSubstr("function 6: an operation lacks"));
 }
 
+TEST(ProgramFile, IsRefusedRatherThanTakenForEmptyWhereItsNumbersWereRewritten) {
+  for (const std::string type : {"\"3\"", "3.0"}) {
+    const std::string text = R"({"functions": [{"graphtype": )" + type + "}]}";
+    EXPECT_THAT(Program::Parse(AsBytes(text)).error().message, HasSubstr("graphtype is not an integer"));
+  }
+}
+
 TEST(ProgramFile, IsRefusedWhereOnlySpaceSeparatesTwoValues) {
   const auto parse = [](const std::string& operands) {
     std::string text(kProgramText);
