@@ -106,6 +106,7 @@ bool ReadAhead::HasWork() const {
 
 void ReadAhead::Work() {
   constexpr size_t kSmallItemsAtATime = 4;
+  constexpr size_t kSmallItemsAskedFor = 32;  // if that proves useless, this thread reads them all in turn
   for (std::unique_lock lock(mutex_);;) {
     changed_.wait(lock, [this] { return is_ending_ || HasWork(); });
     if (is_ending_) return;
@@ -117,7 +118,7 @@ void ReadAhead::Work() {
     const bool are_small = items->bytes_each_ <= kLargestSmallItem;
     const bool asks_kernel = !advice_is_useless_;
     const size_t first = items->passed_;
-    const size_t of_small_ones = asks_kernel ? items->slots_.size() : kSmallItemsAtATime;
+    const size_t of_small_ones = asks_kernel ? kSmallItemsAskedFor : kSmallItemsAtATime;
     const size_t end = std::min(first + (are_small ? of_small_ones : 1), items->slots_.size());
     items->passed_ = end;
     if (end == items->slots_.size()) announced_.pop_front();
