@@ -114,7 +114,9 @@ bool GoldenCatalog::BoxHolds(const Golden& golden, const Shape& shape, const Box
       box.extent[axis] * strides[axis] > 2 * values.Count() || policy.read_limit == 0 || golden.type->packed ||
       !IsPlainFileName(golden.file) || IsBetterMapped(golden, shape, box)) {
     const Result<Tensor> part = OpenBox(golden, shape, box, policy);
-    return part && Identical(part->view, values);
+    if (!part || !Identical(part->view, values)) return false;
+    // What is cut off a mapped file reads as zeros, so any other last byte spares asking about the file.
+    return (!box.Empty() && values.Span().back() != std::byte{0}) || part->CheckIntact();
   }
   const int64_t thickness = kSlabBytes / (strides[axis] * bytes);
   const Descriptor file = OpenOfSize(FolderOf(golden), std::string(golden.file), ElementCount(shape) * bytes);
