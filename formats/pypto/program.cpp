@@ -130,9 +130,8 @@ std::vector<Result<ProgramPiece>> ParseInPieces(std::string_view padded_json, si
   tbb::enumerable_thread_specific<PieceParser> parsers;
   // Isolated, since another task that this thread took up meanwhile might wait for the program.
   tbb::this_task_arena::isolate([&] {
-    tbb::task_group_context own(tbb::task_group_context::isolated);
-    tbb::parallel_for(
-        size_t{0}, parsed.size(), [&](size_t number) { parsed[number] = parsers.local().Parse(pieces, number); }, own);
+    tbb::parallel_for(size_t{0}, parsed.size(),
+                      [&](size_t number) { parsed[number] = parsers.local().Parse(pieces, number); });
   });
   return parsed;
 }

@@ -87,6 +87,11 @@ void RunCollector::TakeDetails(Row& row, std::string& details) const {
   row.offenders = std::vector<Offender>();
 }
 
+void RunCollector::AddDetailsToPage(std::string_view details) {
+  page_.details += details;
+  if (page_.details.size() >= kPageDetailBytes) EndPage();
+}
+
 void RunCollector::Prepare(Rows judged, PreparedRows& rows) {
   while (!judged.empty()) {
     Row& row = judged.front();
@@ -119,11 +124,8 @@ void RunCollector::Add(PreparedRows rows) {
       if (fetched->passing != nullptr) PrefetchForOrdering(*fetched->passing, fetched->key);
     }
     // Row by row, since where a page ends must not depend on where batches do.
-    if (turn.details_end > details_taken) {
-      page_.details.append(rows.details, details_taken, turn.details_end - details_taken);
-      details_taken = turn.details_end;
-      if (page_.details.size() >= kPageDetailBytes) EndPage();
-    }
+    AddDetailsToPage(std::string_view(rows.details).substr(details_taken, turn.details_end - details_taken));
+    details_taken = turn.details_end;
     const uint32_t repeat = keys_.Count(turn.key_hash);
     if (turn.passing == nullptr) {
       held_.emplace_back(std::move(*next_held++)).repeat = repeat;
@@ -241,10 +243,7 @@ void RunCollector::SettleGrowth(Source& source, const std::vector<GrowthVerdict>
         TakeDetails(row, details[i]);
       });
     });
-    for (const std::string& text : details) {
-      page_.details += text;
-      if (page_.details.size() >= kPageDetailBytes) EndPage();
-    }
+    for (const std::string& text : details) AddDetailsToPage(text);
     take_pages();
   }
 }

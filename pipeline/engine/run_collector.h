@@ -64,6 +64,7 @@ class RunCollector {
  private:
   bool IsShown(const Row& row) const;
   void TakeDetails(Row& row, std::string& details) const;
+  void AddDetailsToPage(std::string_view details);
   void CountMissing();
   void SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts,
                     const std::function<void()>& take_pages);

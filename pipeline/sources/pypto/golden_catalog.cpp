@@ -13,8 +13,9 @@ constexpr int64_t kLargestResident = int64_t{32} << 20;
 
 // Each column of tiles mostly has a call-op of its own, and would read all the others' bytes again, unless the file is
 // small enough to be kept. Reading a file twice costs more than mapping it.
-bool IsBetterMapped(const Golden& golden, const Shape& shape, const Box& box) {
+bool IsOpenedWhole(const Golden& golden, const Shape& shape, const Box& box) {
   constexpr int64_t kKeptInStretches = int64_t{2} << 20;
+  if (!IsPlainFileName(golden.file) || golden.type->packed) return true;  // only Open refuses or unpacks these
   const int64_t bytes = ElementCount(shape) * static_cast<int64_t>(golden.type->StoredBytes());
   return bytes > kKeptInStretches && bytes <= kLargestResident && shape.size() > 1 &&
          shape.back() >= 2 * box.extent.back();
@@ -59,9 +60,7 @@ std::shared_ptr<const Result<Tensor>> GoldenCatalog::ReadStretchAround(const Gol
                                                                        int64_t& first) const {
   constexpr int64_t kUnitBytes = int64_t{128} << 10;
   constexpr int64_t kMostReadForEachUsed = 8;
-  if (!IsPlainFileName(golden.file) || golden.type->packed || shape.empty() || box.Empty() ||
-      IsBetterMapped(golden, shape, box))
-    return nullptr;
+  if (shape.empty() || box.Empty() || IsOpenedWhole(golden, shape, box)) return nullptr;
   const auto bytes = static_cast<int64_t>(golden.type->StoredBytes());
   const int64_t unit = kUnitBytes / bytes;
   const int64_t count = ElementCount(shape);
@@ -111,8 +110,8 @@ bool GoldenCatalog::BoxHolds(const Golden& golden, const Shape& shape, const Box
   const Shape strides = RowMajorStrides(shape);
   const size_t axis = std::ranges::find_if(box.extent, [](int64_t extent) { return extent > 1; }) - box.extent.begin();
   if (values.Count() * bytes <= kSlabBytes || strides[axis] * bytes > kSlabBytes ||
-      box.extent[axis] * strides[axis] > 2 * values.Count() || policy.read_limit == 0 || golden.type->packed ||
-      !IsPlainFileName(golden.file) || IsBetterMapped(golden, shape, box)) {
+      box.extent[axis] * strides[axis] > 2 * values.Count() || policy.read_limit == 0 ||
+      IsOpenedWhole(golden, shape, box)) {
     const Result<Tensor> part = OpenBox(golden, shape, box, policy);
     if (!part || !Identical(part->view, values)) return false;
     // What is cut off a mapped file reads as zeros, so any other last byte spares asking about the file.
