@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <utility>
+#include <vector>
 
 #include "formats/core/scratch.h"
 #include "formats/io/mapped_file.h"
@@ -54,13 +55,16 @@ class BufferedFile : public InputFile {
   Scratch buffer_;
 };
 
-// Null unless the file has just the expected size. Unlike read, pread takes nothing out of a pipe.
-std::shared_ptr<const InputFile> ReadOfSize(const Directory& directory, const std::string& name,
-                                            const IoPolicy& policy) {
-  const size_t size = policy.expected_size;
-  const Descriptor file = directory.OpenFile(name, kInputFlags);
-  auto buffered = std::make_shared<BufferedFile>(size, policy.padding);
-  return std::cmp_equal(pread(file.Get(), buffered->Buffer(), size + 1, 0), size) ? buffered : nullptr;
+bool IsWorthTrying(size_t expected_size, const IoPolicy& policy) {
+  return expected_size > 0 && expected_size <= policy.read_limit;
+}
+
+// Null unless the file has just that size. Unlike read, pread takes nothing out of a pipe.
+std::shared_ptr<const InputFile> ReadOfSize(const Descriptor& file, size_t size, size_t padding) {
+  if (file.Get() < 0) return nullptr;
+  auto buffered = std::make_shared<BufferedFile>(size, padding);
+  if (std::cmp_not_equal(pread(file.Get(), buffered->Buffer(), size + 1, 0), size)) return nullptr;
+  return buffered;
 }
 
 // Unlike advice, a read fills the page cache in large blocks, which cost far less. This one copies nothing.
@@ -77,8 +81,9 @@ Result<std::shared_ptr<const InputFile>> InputFile::Open(const std::string& path
 
 Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& directory, const std::string& name,
                                                          const IoPolicy& policy) {
-  if (policy.expected_size > 0 && policy.expected_size <= policy.read_limit) {
-    if (auto file = ReadOfSize(directory, name, policy)) return file;
+  if (IsWorthTrying(policy.expected_size, policy)) {
+    if (auto file = ReadOfSize(directory.OpenFile(name, kInputFlags), policy.expected_size, policy.padding))
+      return file;
   }
   const Result<OpenedFile> file = OpenRegular(directory, name);
   if (!file) return Forward(file);
@@ -96,6 +101,16 @@ std::shared_ptr<const InputFile> InputFile::ReadPart(const Descriptor& file, siz
   if (file.Get() < 0) return nullptr;
   auto buffered = std::make_shared<BufferedFile>(end - begin);
   return ReadAt(file, begin, buffered->Buffer(), end - begin) ? buffered : nullptr;
+}
+
+void ReadTogether(std::span<ExpectedFile> files, const IoPolicy& policy) {
+  std::vector<Descriptor> opened(files.size());
+  std::string name;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (IsWorthTrying(files[i].size, policy))
+      opened[i] = files[i].directory->OpenFile(name.assign(files[i].name), kInputFlags);
+  }
+  for (size_t i = 0; i < files.size(); ++i) files[i].content = ReadOfSize(opened[i], files[i].size, policy.padding);
 }
 
 Descriptor OpenOfSize(const Directory& directory, const std::string& name, size_t size) {

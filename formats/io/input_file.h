@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "formats/core/tensor_view.h"
@@ -34,6 +35,18 @@ class InputFile : public Storage {
  protected:
   Bytes content_;
 };
+
+// A file whose size is likely known.
+struct ExpectedFile {
+  const Directory* directory = nullptr;
+  std::string_view name;
+  size_t size = 0;
+  std::shared_ptr<const InputFile> content;
+};
+
+// Gives the files their content, but for those that are too large to read, not of their size or not to be opened. All
+// are open at once: the kernel is a tenth quicker if it opens them all, reads them all and then closes them all.
+void ReadTogether(std::span<ExpectedFile> files, const IoPolicy& policy);
 
 // What `parse`, a function from Bytes to a Result, makes of a whole file. A failure names the file.
 template <typename Parse>

@@ -6,10 +6,13 @@ namespace dumpdiff {
 
 Result<DumpFile> OpenDump(const Directory& directory, const std::string& name, const IoPolicy& policy) {
   Result<std::shared_ptr<const InputFile>> file = InputFile::Open(directory, name, policy);
-  if (!file) return Forward(file);
-  Result<DumpHeader> header = DecodeDumpHeader((*file)->Content(), name);
+  return file ? AsDump(std::move(*file), directory, name) : Forward(file);
+}
+
+Result<DumpFile> AsDump(std::shared_ptr<const InputFile> file, const Directory& directory, const std::string& name) {
+  Result<DumpHeader> header = DecodeDumpHeader(file->Content(), name);
   if (!header) return Forward(directory.PathOf(name), header);
-  return DumpFile{std::move(*header), std::move(*file)};
+  return DumpFile{std::move(*header), std::move(file)};
 }
 
 Result<DumpHeader> ReadDumpHeader(const Directory& directory, const std::string& name) {

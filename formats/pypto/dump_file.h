@@ -17,6 +17,8 @@ struct DumpFile {
 };
 
 Result<DumpFile> OpenDump(const Directory& directory, const std::string& name, const IoPolicy& policy = {});
+// The same for a file that has been read.
+Result<DumpFile> AsDump(std::shared_ptr<const InputFile> file, const Directory& directory, const std::string& name);
 Result<DumpHeader> ReadDumpHeader(const Directory& directory, const std::string& name);
 
 // The tile in its declared shape. The error does not name the file.

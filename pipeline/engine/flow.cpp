@@ -21,7 +21,6 @@ namespace flow = tbb::flow;
 
 // A batch is sized to read about this much, so the limiter's count of batches is a limit on the bytes in flight.
 constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
-constexpr uint64_t kBytesReadInARow = uint64_t{192} << 10;
 constexpr size_t kBatchesInFlightPerThread = 8;
 constexpr size_t kMostBatchesAhead = 16;
 constexpr size_t kMostRunsInFlight = 64;
@@ -120,10 +119,8 @@ class FlowSteps {
     std::vector<Item> items;
     for (size_t number = batch.begin; number < batch.end; items.clear()) {
       const StageClock::Scope reading(context_.clock, Stage::kRead);
-      // Small files are read several in a row, which keeps the kernel's code and ours from evicting each other.
-      for (uint64_t bytes = 0; number < batch.end && bytes < kBytesReadInARow; ++number)
-        bytes += std::max(items.emplace_back(read_ahead_.Take(*batch.items, number)).bytes_read,
-                          batch.run->plan.bytes_per_item);
+      read_ahead_.TakeSome(*batch.items, number, items);
+      number += items.size();
       for (Item& item : items) {
         Rows rows = RowsOfItem(*batch.run, std::move(item), batch.rows.bytes_read);
         const StageClock::Scope formatting(context_.clock, Stage::kFormat);

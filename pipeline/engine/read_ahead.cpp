@@ -8,6 +8,9 @@ namespace dumpdiff {
 namespace {
 
 constexpr size_t kReadingThreads = 32;
+// What is read in a row must stay in the second-level cache until it is compared.
+constexpr uint64_t kBytesInARow = uint64_t{384} << 10;
+constexpr size_t kItemsInARow = 16;
 constexpr uint64_t kLargestSmallItem = uint64_t{256} << 10;
 // Larger items are mapped, or keep a disk busy by themselves.
 constexpr uint64_t kLargestItemAhead = uint64_t{16} << 20;
@@ -21,6 +24,13 @@ rusage UsageOfThisThread() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
   return usage;
+}
+
+// All threads together keep to an eighth of the descriptors that the process may have.
+size_t MostOpenFilesForEach(size_t threads) {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::clamp<rlim_t>(descriptors.rlim_cur / 8 / threads, 1, kItemsInARow);
 }
 
 // Asking takes a system call, so it is done only after slow work. A sleep before that may then be counted for it.
@@ -38,7 +48,9 @@ bool SleepsIn(const Work& work) {
 }  // namespace
 
 ReadAhead::ReadAhead(uint64_t most_bytes, size_t comparing_threads)
-    : most_bytes_(most_bytes), least_turns_(std::min(comparing_threads, kReadingThreads)) {}
+    : most_bytes_(most_bytes),
+      most_mapped_together_(MostOpenFilesForEach(comparing_threads)),
+      least_turns_(std::min(comparing_threads, kReadingThreads)) {}
 
 ReadAhead::~ReadAhead() {
   {
@@ -57,17 +69,40 @@ void ReadAhead::Announce(const std::shared_ptr<Items>& items) {
   if (is_needed_) changed_.notify_one();
 }
 
-Item ReadAhead::Take(Items& items, size_t number) {
-  Items::Slot& slot = items.slots_[number - items.begin_];
-  if (slot.Claim()) {
-    Item item{number};
-    const bool slept = SleepsIn([&] { items.source_->Map(item); });
-    if (slept || !is_needed_) NoteWaiting(slept ? kWeightOfASleep : -1);
-    thread_local int unexpected_sleeps = 0;
-    unexpected_sleeps = slept && slot.needed_no_fetching ? unexpected_sleeps + 1 : 0;
-    if (unexpected_sleeps >= kSleepsInARow) advice_is_useless_ = true;
-    return item;
+// Small files are read several in a row, which keeps the kernel's code and ours from evicting each other.
+void ReadAhead::TakeSome(Items& items, size_t first, std::vector<Item>& taken) {
+  const size_t end = std::min(items.begin_ + items.slots_.size(), first + kItemsInARow);
+  for (uint64_t bytes = 0; first + taken.size() < end && bytes < kBytesInARow;) {
+    const size_t next = first + taken.size();
+    // Where files may be slow, all but one are left to the further threads.
+    const size_t most = waiting_.load(std::memory_order_relaxed) > 0 ? 1 : std::min(end - next, most_mapped_together_);
+    size_t fitting = 0;
+    for (uint64_t likely = bytes; fitting < most; ++fitting) {
+      const uint64_t own = items.source_->LikelyBytesOf(next + fitting);
+      if (own == 0) break;
+      if ((likely += own) <= kBytesInARow) continue;
+      if (fitting == 0 && !taken.empty()) return;
+      break;
+    }
+    TakeUpTo(std::max<size_t>(fitting, 1), items, next, taken);
+    for (const Item& item : std::span(taken).subspan(next - first))
+      bytes += item.bytes_read > 0 ? item.bytes_read : items.bytes_each_;
   }
+}
+
+void ReadAhead::TakeUpTo(size_t most, Items& items, size_t first, std::vector<Item>& taken) {
+  const std::span<Items::Slot> slots = std::span(items.slots_).subspan(first - items.begin_);
+  size_t count = 0;
+  for (; count < most && slots[count].Claim(); ++count) taken.push_back({first + count});
+  if (count == 0) return taken.push_back(TakeFromAnother(items, slots.front()));
+  const bool slept = SleepsIn([&] { items.source_->MapTogether(std::span(taken).last(count)); });
+  if (slept || !is_needed_) NoteWaiting(slept ? kWeightOfASleep : -1);
+  thread_local int unexpected_sleeps = 0;
+  unexpected_sleeps = slept && slots.front().needed_no_fetching ? unexpected_sleeps + 1 : 0;
+  if (unexpected_sleeps >= kSleepsInARow) advice_is_useless_ = true;
+}
+
+Item ReadAhead::TakeFromAnother(Items& items, Items::Slot& slot) {
   // One long sleep costs less than one for each item.
   if (slot.state == Items::State::kClaimed) items.slots_.back().state.wait(Items::State::kClaimed);
   slot.state.wait(Items::State::kClaimed);

@@ -55,10 +55,13 @@ class ReadAhead {
 
   // In the order in which they will be taken.
   void Announce(const std::shared_ptr<Items>& items);
-  // An item after its source's Map. Each must be taken, once.
-  Item Take(Items& items, size_t number);
+  // Fills `taken`, which is empty, with the item `first` and any small ones after it, after their source's Map. Each
+  // must be taken, once.
+  void TakeSome(Items& items, size_t first, std::vector<Item>& taken);
 
  private:
+  void TakeUpTo(size_t most, Items& items, size_t first, std::vector<Item>& taken);
+  Item TakeFromAnother(Items& items, Items::Slot& slot);
   void NoteWaiting(int change);
   // These two under the mutex. In a turn, one further thread fetches or reads some items.
   void AllowTurns(size_t turns);
@@ -69,6 +72,7 @@ class ReadAhead {
   void ReadForAnother(Items& items, size_t place);
 
   uint64_t most_bytes_;
+  size_t most_mapped_together_;
   size_t least_turns_;
   size_t most_turns_ = least_turns_;
   size_t turns_ = 0;

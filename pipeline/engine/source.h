@@ -81,6 +81,12 @@ class Source {
   virtual std::vector<FilePart> FilesOf(size_t /*begin*/, size_t /*end*/) const { return {}; }
   // Reads all files of an item, and does little else: where reading is slow, waiting threads call it ahead of time.
   virtual void Map(Item& /*item*/) {}
+  // About how many bytes that is, or 0 if there is no telling.
+  virtual uint64_t LikelyBytesOf(size_t /*item*/) const { return 0; }
+  // Map for a few adjacent items that are likely small, which may each have a file open at once.
+  virtual void MapTogether(std::span<Item> items) {
+    for (Item& item : items) Map(item);
+  }
   // These three follow it as one task, on many threads at once.
   virtual void DecodeAndPair(Item& item) = 0;
   virtual void AddExecTimes(Item& /*item*/) {}

@@ -35,17 +35,26 @@ const Golden* GoldenCatalog::WholeTensor(int32_t raw_magic, const Loops& loops) 
   return last ? &wholes_[*last] : nullptr;
 }
 
-Result<Tensor> GoldenCatalog::Open(const Golden& golden, IoPolicy policy, uint64_t& bytes_read) const {
-  if (!IsPlainFileName(golden.file)) return Fail("the index names '{}', which lies outside its folder", golden.file);
-  if (golden.type == nullptr || !golden.type->element) {
-    return Fail("{}: row {} of the index gives no type that can be decoded", PathOf(golden), golden.number);
+ExpectedFile GoldenCatalog::FileOf(const Golden& golden) const {
+  if (!IsPlainFileName(golden.file) || golden.type == nullptr || !golden.type->element) return {};
+  return {&FolderOf(golden), golden.file,
+          CheckedElementCount(golden.FileShape()).value_or(0) * golden.type->StoredBytes()};
+}
+
+Result<Tensor> GoldenCatalog::Open(const Golden& golden, IoPolicy policy, uint64_t& bytes_read,
+                                   std::shared_ptr<const InputFile> file) const {
+  if (!file) {
+    if (!IsPlainFileName(golden.file)) return Fail("the index names '{}', which lies outside its folder", golden.file);
+    if (golden.type == nullptr || !golden.type->element)
+      return Fail("{}: row {} of the index gives no type that can be decoded", PathOf(golden), golden.number);
+    policy.expected_size = FileOf(golden).size;
+    auto opened = InputFile::Open(FolderOf(golden), std::string(golden.file), policy);
+    if (!opened) return Forward(opened);
+    file = std::move(*opened);
   }
-  const Shape shape = golden.FileShape();
-  policy.expected_size = CheckedElementCount(shape).value_or(0) * golden.type->StoredBytes();
-  const auto file = InputFile::Open(phases_[golden.phase], std::string(golden.file), policy);
-  if (!file) return Forward(file);
-  bytes_read += (*file)->Content().size();
-  Result<Tensor> tensor = DecodePyptoTensor(*file, (*file)->Content(), *golden.type, shape);
+  const Bytes content = file->Content();
+  bytes_read += content.size();
+  Result<Tensor> tensor = DecodePyptoTensor(std::move(file), content, *golden.type, golden.FileShape());
   if (!tensor) return Forward(PathOf(golden), tensor);
   return tensor;
 }

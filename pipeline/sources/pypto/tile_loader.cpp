@@ -141,7 +141,8 @@ void NoteUnusableGolden(const Golden& golden, LoadedTile& tile) {
 }
 
 // Nothing, with the obstacle noted, if the tile is not in it.
-std::optional<Result<Tensor>> OpenGoldenOfTile(const GoldenCatalog& catalog, const IoPolicy& policy, LoadedTile& tile) {
+std::optional<Result<Tensor>> OpenGoldenOfTile(const GoldenCatalog& catalog, const IoPolicy& policy, LoadedTile& tile,
+                                               std::shared_ptr<const InputFile> content) {
   const Golden& golden = *tile.match.golden;
   if (golden.IsInWholeFile() && golden.type != nullptr && CheckedStoredCount(*golden.type, golden.FileShape())) {
     const Shape shape = InValues(*golden.type, golden.FileShape());
@@ -152,33 +153,31 @@ std::optional<Result<Tensor>> OpenGoldenOfTile(const GoldenCatalog& catalog, con
     tile.bytes_read += ElementCount(tile.box.extent) * golden.type->StoredBytes();
     return catalog.OpenBox(golden, shape, tile.box, policy);
   }
-  Result<Tensor> file = catalog.Open(golden, policy, tile.bytes_read);
+  Result<Tensor> file = catalog.Open(golden, policy, tile.bytes_read, std::move(content));
   if (!file) return file;
   tile.golden_left_over = file->view.Count() - ElementCount(tile.box.extent);
   file->view.shape = tile.box.extent;
   return file;
 }
 
-}  // namespace
-
-LoadedTile MapDump(const RunInputs& inputs, size_t item, const IoPolicy& policy) {
-  LoadedTile tile;
+void MapDump(const RunInputs& inputs, size_t item, const IoPolicy& policy, LoadedTile& tile,
+             std::shared_ptr<const InputFile> content = nullptr) {
   const ListedDump& listed = inputs.listing[item];
   const Directory& directory = inputs.listing.DirectoryOf(item);
-  Result<DumpFile> dump = OpenDump(directory, listed.name, policy);
+  Result<DumpFile> dump =
+      content ? AsDump(std::move(content), directory, listed.name) : OpenDump(directory, listed.name, policy);
   if (!listed.on_pattern) {
     Obstruct(tile, kDamaged,
              fmt::format("{}: the file name is off the pattern <task>_<seq>_..._<input|output><index>.tdump{}",
                          directory.PathOf(listed.name), dump ? "" : ", and " + dump.error().message));
   }
   if (!dump) Obstruct(tile, kDamaged, std::move(dump.error().message));
-  if (tile.obstacle) return tile;
+  if (tile.obstacle) return;
   tile.dump = std::move(*dump);
   tile.bytes_read = tile.dump->file->Content().size();
-  return tile;
 }
 
-void DecodeTile(const RunInputs& inputs, size_t item, LoadedTile& tile, const Golden* instead) {
+void DecodeTile(const RunInputs& inputs, size_t item, LoadedTile& tile, const Golden* instead = nullptr) {
   if (!tile.dump) return;
   if (inputs.matcher) tile.match = instead != nullptr ? Match{instead} : inputs.matcher->Find(item, tile.dump->header);
   tile.box = BoxInRawTensor(tile.dump->header);
@@ -187,31 +186,64 @@ void DecodeTile(const RunInputs& inputs, size_t item, LoadedTile& tile, const Go
   if (tile.tested) tile.tested->view.shape = tile.box.extent;
 }
 
-void LoadGolden(const RunInputs& inputs, const IoPolicy& policy, LoadedTile& tile) {
-  if (!tile.tested) return;
-  if (tile.match.golden == nullptr) return NoteAbsentGolden(inputs, tile);
-  const Golden& golden = *tile.match.golden;
-  NoteUnusableGolden(golden, tile);
-  if (tile.obstacle) return;
-  if (golden.IsEmpty()) {
-    tile.golden = tile.tested;  // as empty as the dump, and without a file
-    return;
-  }
-  std::optional<Result<Tensor>> opened = OpenGoldenOfTile(*inputs.catalog, policy, tile);
+// Where it does not, this gives the tile its obstacle or its empty golden.
+bool NeedsGoldenFile(const RunInputs& inputs, LoadedTile& tile) {
+  if (!tile.tested) return false;
+  const Golden* golden = tile.match.golden;
+  golden == nullptr ? NoteAbsentGolden(inputs, tile) : NoteUnusableGolden(*golden, tile);
+  if (golden == nullptr || tile.obstacle) return false;
+  if (golden->IsEmpty()) tile.golden = tile.tested;  // as empty as the dump, and without a file
+  return !tile.golden;
+}
+
+void LoadGoldenFile(const RunInputs& inputs, const IoPolicy& policy, LoadedTile& tile,
+                    std::shared_ptr<const InputFile> content = nullptr) {
+  std::optional<Result<Tensor>> opened = OpenGoldenOfTile(*inputs.catalog, policy, tile, std::move(content));
   if (!opened) return;
   if (*opened) {
     tile.golden = std::move(**opened);
   } else if (opened->error().not_found) {
-    Obstruct(tile, kGoldenFileNotFound, inputs.catalog->PathOf(golden));
+    Obstruct(tile, kGoldenFileNotFound, inputs.catalog->PathOf(*tile.match.golden));
   } else {
     Obstruct(tile, kDamaged, "golden " + opened->error().message);
   }
 }
 
+}  // namespace
+
 LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy, const Golden* instead) {
-  LoadedTile tile = MapDump(inputs, item, policy);
+  LoadedTile tile;
+  MapDump(inputs, item, policy, tile);
   DecodeTile(inputs, item, tile, instead);
   return tile;
+}
+
+void LoadGolden(const RunInputs& inputs, const IoPolicy& policy, LoadedTile& tile) {
+  if (NeedsGoldenFile(inputs, tile)) LoadGoldenFile(inputs, policy, tile);
+}
+
+void LoadTogether(const RunInputs& inputs, std::span<const TileToLoad> tiles, const IoPolicy& policy) {
+  std::vector<ExpectedFile> dumps;
+  dumps.reserve(tiles.size());
+  for (const TileToLoad& each : tiles)
+    dumps.push_back({&inputs.listing.DirectoryOf(each.item), inputs.listing[each.item].name, each.expected_size});
+  ReadTogether(dumps, policy);
+  std::vector<ExpectedFile> goldens;
+  std::vector<LoadedTile*> in_need;
+  goldens.reserve(tiles.size());
+  in_need.reserve(tiles.size());
+  for (size_t i = 0; i < tiles.size(); ++i) {
+    LoadedTile& tile = *tiles[i].tile;
+    MapDump(inputs, tiles[i].item, policy, tile, std::move(dumps[i].content));
+    DecodeTile(inputs, tiles[i].item, tile);
+    if (!NeedsGoldenFile(inputs, tile)) continue;
+    const Golden& golden = *tile.match.golden;
+    goldens.push_back(golden.IsInWholeFile() ? ExpectedFile() : inputs.catalog->FileOf(golden));
+    in_need.push_back(&tile);
+  }
+  ReadTogether(goldens, policy);
+  for (size_t i = 0; i < goldens.size(); ++i)
+    LoadGoldenFile(inputs, policy, *in_need[i], std::move(goldens[i].content));
 }
 
 }  // namespace dumpdiff

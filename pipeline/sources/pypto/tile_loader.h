@@ -38,14 +38,19 @@ struct LoadedTile {
   uint64_t bytes_read = 0;
 };
 
-// Opens the file and reads its header.
-LoadedTile MapDump(const RunInputs& inputs, size_t item, const IoPolicy& policy);
-// Finds its golden, unless one is given `instead`, and decodes the elements that the golden says are valid.
-void DecodeTile(const RunInputs& inputs, size_t item, LoadedTile& tile, const Golden* instead = nullptr);
+// Reads the dump, finds its golden, unless one is given `instead`, and decodes the elements that the golden says are
+// valid.
+LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy, const Golden* instead = nullptr);
 void LoadGolden(const RunInputs& inputs, const IoPolicy& policy, LoadedTile& tile);
 
-// MapDump and DecodeTile in one.
-LoadedTile LoadDump(const RunInputs& inputs, size_t item, const IoPolicy& policy, const Golden* instead = nullptr);
+struct TileToLoad {
+  size_t item;
+  size_t expected_size;  // of the dump; 0 if there is no guess
+  LoadedTile* tile;
+};
+
+// Both for several new tiles, whose dumps are read together, and then their goldens.
+void LoadTogether(const RunInputs& inputs, std::span<const TileToLoad> tiles, const IoPolicy& policy);
 
 // The same for the same tile of another run.
 std::string TileKey(std::optional<int64_t> device, const DumpHeader& header, Operand operand);

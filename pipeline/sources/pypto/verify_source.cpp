@@ -78,16 +78,25 @@ class VerifySource : public Source {
   std::vector<FilePart> FilesOf(size_t begin, size_t end) const override { return forecast_.FilesOf(begin, end); }
 
   void Map(Item& item) override {
-    if (IsMerged(item.number)) return;
-    const ListedDump& dump = inputs_.listing[item.number];
-    PrefetchAfter(item.number);
-    IoPolicy of_dump = context->io;
-    of_dump.expected_size = dump.size > 0 ? dump.size : sizes_.SizeOf(dump.parsed);
-    auto& tile = item.mapped.emplace<LoadedTile>(MadeBy{[&] { return LoadDump(inputs_, item.number, of_dump); }});
-    sizes_.Note(dump.parsed, tile.bytes_read);
-    LoadGolden(inputs_, context->io, tile);
-    if (!item.is_again && IsToMerge(item.number, tile)) merger_->LoadPartOfWhole(tile);
-    item.bytes_read = tile.bytes_read;
+    if (!IsMerged(item.number)) MapTogether({&item, 1});
+  }
+
+  uint64_t LikelyBytesOf(size_t item) const override { return 2 * LikelySizeOfDump(item); }
+
+  void MapTogether(std::span<Item> items) override {
+    std::vector<TileToLoad> tiles;
+    tiles.reserve(items.size());
+    for (Item& item : items) {
+      PrefetchAfter(item.number);
+      tiles.push_back({item.number, LikelySizeOfDump(item.number), &item.mapped.emplace<LoadedTile>()});
+    }
+    LoadTogether(inputs_, tiles, context->io);
+    for (size_t i = 0; i < items.size(); ++i) {
+      LoadedTile& tile = *tiles[i].tile;
+      sizes_.Note(inputs_.listing[items[i].number].parsed, tile.dump ? tile.dump->file->Content().size() : 0);
+      if (!items[i].is_again && IsToMerge(items[i].number, tile)) merger_->LoadPartOfWhole(tile);
+      items[i].bytes_read = tile.bytes_read;
+    }
   }
 
   void DecodeAndPair(Item& item) override {
@@ -204,6 +213,11 @@ class VerifySource : public Source {
 
  private:
   bool IsMerged(size_t item) const { return item >= run_.records.size(); }
+
+  size_t LikelySizeOfDump(size_t item) const {
+    const ListedDump& dump = inputs_.listing[item];
+    return dump.size > 0 ? dump.size : sizes_.SizeOf(dump.parsed);
+  }
 
   // Now all threads can share that work. Later they would wait for the first one that needs it.
   void ReadProgramIfMatchingNeedsIt() const {
