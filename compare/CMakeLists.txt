@@ -16,4 +16,4 @@ target_link_libraries(dumpdiff_compare
   PRIVATE hwy::hwy TBB::tbb)
 # Highway includes these files again for each target.
 set_source_files_properties(simd/attention_kernel.cpp simd/identity_kernel.cpp simd/marking_kernel.cpp
-  simd/row_kernel.cpp simd/vector_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  simd/picture_kernel.cpp simd/row_kernel.cpp simd/vector_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

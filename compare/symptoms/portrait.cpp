@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numbers>
+#include <limits>
 #include <numeric>
 
 #include "compare/measure.h"
 #include "compare/offenders.h"
+#include "compare/simd/picture_kernel.h"
 #include "compare/symptoms/sampling.h"
 #include "compare/value_walk.h"
 
@@ -25,52 +26,50 @@ constexpr int kMostDecades = 12;
 constexpr int kLeastDecade = -324;
 constexpr int kDecades = 633;
 
-// Errors are counted by decade, and after those the zeros and the infinite ones.
-constexpr int kPlaceOfZero = kDecades;
-constexpr int kPlaceOfInfinity = kDecades + 1;
-
-// The binary exponent leaves two decades to choose from, which is several times faster than a logarithm.
-class DecadeTable {
+class DecadeCounter {
  public:
-  DecadeTable() {
-    for (size_t field = 1; field + 1 < by_field_.size(); ++field) {
-      const int place = LowerPlaceOf(static_cast<int>(field) - 1023);
-      const Choice& before = by_field_[field - 1];
-      by_field_[field] = {before.place == place ? before.next_start : StartOf(place + 1), place};
+  void Add(std::span<const double> errors) {
+    const int64_t unequal = CountAtLeast(errors, std::numeric_limits<double>::denorm_min());
+    equal_ += std::ssize(errors) - unequal;
+    if (unequal == 0) return;
+    int64_t counted = CountAtLeast(errors, HUGE_VAL);
+    nonfinite_ += counted;
+    const int64_t highest = std::ranges::upper_bound(Starts(), LargestFinite(errors)) - Starts().begin() - 1;
+    // Decades further down would not be told apart in the end.
+    const int64_t lowest = std::max<int64_t>(highest - kMostDecades + 1, 0);
+    for (int64_t place = highest; counted < unequal; --place) {
+      const int64_t from_here = place == lowest ? unequal : CountAtLeast(errors, Starts()[place]);
+      counts_[place] += from_here - counted;
+      counted = from_here;
     }
-    by_field_.front() = {NAN, kPlaceOfZero};
-    by_field_.back() = {NAN, kPlaceOfInfinity};
   }
 
-  int PlaceOf(double error) const {
-    const auto bits = std::bit_cast<uint64_t>(error);
-    if (const bool is_subnormal = bits - 1 < (uint64_t{1} << 52) - 1; is_subnormal) {
-      const int place = LowerPlaceOf(std::ilogb(error));
-      return place + (error >= StartOf(place + 1) ? 1 : 0);
-    }
-    const Choice& choice = by_field_[bits >> 52];
-    return choice.place + (error >= choice.next_start ? 1 : 0);
+  void Finish(Portrait& portrait) const {
+    portrait.equal = equal_;
+    portrait.nonfinite = nonfinite_;
+    const auto used = [](int64_t count) { return count > 0; };
+    const auto first = std::find_if(counts_.begin(), counts_.end(), used) - counts_.begin();
+    const auto end = counts_.rend() - std::find_if(counts_.rbegin(), counts_.rend(), used);
+    if (first >= end) return;
+    const auto least = std::max(first, end - kMostDecades);
+    portrait.least_decade = least + kLeastDecade;
+    portrait.decades.assign(counts_.begin() + least, counts_.begin() + end);
+    portrait.decades[0] += std::reduce(counts_.begin(), counts_.begin() + least);
   }
 
  private:
-  struct Choice {
-    double next_start = 0;
-    int place = 0;
-  };
-
-  static int LowerPlaceOf(int exponent) {
-    return static_cast<int>(exponent * (std::numbers::ln2 / std::numbers::ln10) - kLeastDecade);
+  static const std::array<double, kDecades>& Starts() {
+    static const auto kStarts = [] {
+      std::array<double, kDecades> starts{};
+      for (int place = 1; place < kDecades; ++place) starts[place] = std::pow(10.0, kLeastDecade + place);
+      return starts;
+    }();
+    return kStarts;
   }
-  static double StartOf(int place) { return std::pow(10.0, kLeastDecade + place); }
 
-  std::array<Choice, 2048> by_field_;
-};
-
-struct PicturedElement {
-  double golden = 0;
-  double tested = 0;
-  double error = -1;  // infinite if only one side is finite
-  int64_t index = 0;
+  std::array<int64_t, kDecades> counts_{};
+  int64_t equal_ = 0;
+  int64_t nonfinite_ = 0;
 };
 
 Box PartAround(const Shape& shape, int64_t focus) {
@@ -83,90 +82,103 @@ Box PartAround(const Shape& shape, int64_t focus) {
   return part;
 }
 
-void AppendLeadingBits(uint64_t bits, int characters, std::string& text) {
-  for (; characters > 0; --characters, bits <<= 6) text += static_cast<char>('0' + (bits >> 58));
+char* WriteLeadingBits(uint64_t bits, int characters, char* text) {
+  for (; characters > 0; --characters, bits <<= 6) *text++ = static_cast<char>('0' + (bits >> 58));
+  return text;
 }
 
-void AppendCell(const PicturedElement& cell, std::string& text) {
+void AppendCell(const Probe& element, double error, std::string& text) {
   static_assert(kMostPictured == 1 << 18);
-  AppendLeadingBits(static_cast<uint64_t>(cell.index) << 46, 3, text);
-  for (const auto& [value, characters] : {std::pair(cell.golden, 5), {cell.tested, 5}, {cell.error, 4}})
-    AppendLeadingBits(std::bit_cast<uint64_t>(std::isnan(value) ? NAN : value), characters, text);
+  std::array<char, 17> cell;
+  char* end = WriteLeadingBits(static_cast<uint64_t>(element.index) << 46, 3, cell.data());
+  for (const auto& [value, characters] : {std::pair(element.golden, 5), {element.tested, 5}, {error, 4}})
+    end = WriteLeadingBits(std::bit_cast<uint64_t>(std::isnan(value) ? NAN : value), characters, end);
+  text.append(cell.data(), cell.size());
 }
 
-class PortraitPainter {
+// Infinite if only one side is finite.
+double ErrorAt(const ValueBlock& block, size_t i) {
+  if (block.stored.Has64BitIntegers() && std::isfinite(block.tested[i] - block.golden[i])) {
+    return static_cast<double>(block.stored.Difference(i));
+  }
+  if (SameValue(block.golden[i], block.tested[i])) return 0;
+  const double error = std::abs(block.tested[i] - block.golden[i]);
+  return std::isnan(error) ? HUGE_VAL : error;
+}
+
+void FindErrors(const ValueBlock& block, std::vector<double>& errors) {
+  errors.resize(block.golden.size());
+  for (size_t i = 0; i < errors.size(); ++i) errors[i] = std::abs(block.tested[i] - block.golden[i]);
+  if (!block.stored.Has64BitIntegers() && CountAtLeast(errors, 0) == std::ssize(errors)) return;
+  for (size_t i = 0; i < errors.size(); ++i) errors[i] = ErrorAt(block, i);
+}
+
+// Finds the first of the largest errors in each cell: down the columns of a line of cells, and then across.
+class CellPainter {
  public:
-  explicit PortraitPainter(Portrait& portrait) : portrait_(portrait) {
+  explicit CellPainter(Portrait& portrait) : portrait_(portrait) {
     const Shape& extent = portrait.part.extent;
     const int64_t count = ElementCount(extent);
-    width_ = extent.empty() ? 1 : extent.back();
+    int64_t& width = portrait.width = extent.empty() ? 1 : extent.back();
     // A long vector is folded into lines.
-    if (width_ == count && count > kMostCellsAcross) width_ = std::bit_ceil(static_cast<uint64_t>(std::sqrt(count)));
-    height_ = (count + width_ - 1) / width_;
+    if (width == count && count > kMostCellsAcross) width = std::bit_ceil(static_cast<uint64_t>(std::sqrt(count)));
+    height_ = (count + width - 1) / width;
     portrait.rows = std::min(height_, kMostCellsAcross);
-    portrait.columns = std::min(width_, kMostCellsAcross);
-    cells_.resize(portrait.rows * portrait.columns);
+    portrait.columns = std::min(width, kMostCellsAcross);
+    largest_.assign(width, kNoError);
+    rows_.resize(width);
   }
 
-  void Add(const ValueBlock& block) {
-    static const DecadeTable kTable;
-    const int64_t count = std::ssize(block.golden);
-    errors_.resize(count);
-    for (int64_t i = 0; i < count; ++i) errors_[i] = std::abs(block.tested[i] - block.golden[i]);
-    const bool is_rounded = block.stored.Has64BitIntegers();
-    for (int64_t i = 0; i < count; ++i) {
-      if (is_rounded || std::isnan(errors_[i])) errors_[i] = ErrorAt(block, i);
-      ++counts_[i % counts_.size()][kTable.PlaceOf(errors_[i])];
-    }
-    const double squeeze = static_cast<double>(portrait_.columns) / static_cast<double>(width_);
-    for (int64_t i = 0; i < count;) {
-      const int64_t row = (block.first + i) / width_;
-      PicturedElement* line = &cells_[row * portrait_.rows / height_ * portrait_.columns];
-      for (int64_t column = (block.first + i) % width_; column < width_ && i < count; ++column, ++i) {
-        PicturedElement& cell = line[static_cast<int64_t>(static_cast<double>(column) * squeeze)];
-        if (errors_[i] > cell.error) cell = {block.golden[i], block.tested[i], errors_[i], block.first + i};
+  // The errors come in order, without gaps.
+  void Add(std::span<const double> errors) {
+    while (!errors.empty()) {
+      if (column_ == portrait_.width) {
+        column_ = 0;
+        if (++row_ * portrait_.rows >= (line_ + 1) * height_) EndLine();
       }
+      const int64_t length = std::min(portrait_.width - column_, std::ssize(errors));
+      KeepLarger(errors.first(length), static_cast<double>(row_), &largest_[column_], &rows_[column_]);
+      column_ += length;
+      errors = errors.subspan(length);
     }
   }
 
-  void Finish() {
-    std::erase_if(cells_, [](const PicturedElement& cell) { return cell.error < 0; });  // past a folded vector's end
-    for (const PicturedElement& cell : cells_) AppendCell(cell, portrait_.elements);
-    portrait_.width = width_;
-    std::array<int64_t, kDecades> decades{};
-    for (const auto& counts : counts_) {
-      std::transform(decades.begin(), decades.end(), counts.begin(), decades.begin(), std::plus());
-      portrait_.equal += counts[kPlaceOfZero];
-      portrait_.nonfinite += counts[kPlaceOfInfinity];
-    }
-    const auto used = [](int64_t count) { return count > 0; };
-    const auto first = std::find_if(decades.begin(), decades.end(), used) - decades.begin();
-    const auto end = decades.rend() - std::find_if(decades.rbegin(), decades.rend(), used);
-    if (first < end) {
-      const auto least = std::max(first, end - kMostDecades);
-      portrait_.least_decade = least + kLeastDecade;
-      portrait_.decades.assign(decades.begin() + least, decades.begin() + end);
-      portrait_.decades[0] += std::reduce(decades.begin(), decades.begin() + least);
-    }
+  void Finish(const TensorView& golden, const TensorView& tested) {
+    EndLine();
+    const std::vector<Probe> elements = ProbesAt(golden, tested, indices_);
+    for (size_t i = 0; i < elements.size(); ++i) AppendCell(elements[i], errors_[i], portrait_.elements);
   }
 
  private:
-  static double ErrorAt(const ValueBlock& block, size_t i) {
-    if (block.stored.Has64BitIntegers() && std::isfinite(block.tested[i] - block.golden[i])) {
-      return static_cast<double>(block.stored.Difference(i));
+  static constexpr double kNoError = -1;
+
+  void EndLine() {
+    const int64_t width = portrait_.width;
+    const double squeeze = static_cast<double>(portrait_.columns) / static_cast<double>(width);
+    const auto cell_of = [&](int64_t column) { return static_cast<int64_t>(static_cast<double>(column) * squeeze); };
+    for (int64_t column = 0; column < width;) {
+      int64_t worst = column;
+      for (const int64_t cell = cell_of(column++); column < width && cell_of(column) == cell; ++column) {
+        if (largest_[column] < largest_[worst]) continue;
+        if (largest_[column] > largest_[worst] || rows_[column] < rows_[worst]) worst = column;
+      }
+      if (largest_[worst] == kNoError) break;  // past a folded vector's end
+      indices_.push_back(static_cast<int64_t>(rows_[worst]) * width + worst);
+      errors_.push_back(largest_[worst]);
     }
-    if (SameValue(block.golden[i], block.tested[i])) return 0;
-    const double error = std::abs(block.tested[i] - block.golden[i]);
-    return std::isnan(error) ? HUGE_VAL : error;
+    std::ranges::fill(largest_, kNoError);
+    ++line_;
   }
 
   Portrait& portrait_;
-  int64_t width_;
   int64_t height_;
-  std::vector<PicturedElement> cells_;
-  std::vector<double> errors_;  // of the block at hand
-  // Neighbours count in different ones, so that none waits for the sum before it.
-  std::array<std::array<int32_t, kPlaceOfInfinity + 1>, 4> counts_{};
+  int64_t line_ = 0;
+  int64_t row_ = 0;
+  int64_t column_ = 0;
+  std::vector<double> largest_;   // by column, in the line at hand
+  std::vector<double> rows_;      // where those are
+  std::vector<int64_t> indices_;  // by cell
+  std::vector<double> errors_;
 };
 
 std::string ElementText(Wide value, ElementType type) {
@@ -195,13 +207,18 @@ Portrait MakePortrait(const TensorView& golden, const TensorView& tested, int64_
   portrait.part = PartAround(golden.shape, focus);
   const TensorView golden_part = golden.Slice(portrait.part);
   const TensorView tested_part = tested.Slice(portrait.part);
-  PortraitPainter painter(portrait);
+  CellPainter cells(portrait);
+  DecadeCounter decades;
+  std::vector<double> errors;
   const std::array<FlatRange, 1> everything = {{{0, golden_part.Count()}}};
   WalkValues(golden_part, tested_part, everything, [&](const ValueBlock& block) {
-    painter.Add(block);
+    FindErrors(block, errors);
+    cells.Add(errors);
+    decades.Add(errors);
     return true;
   });
-  painter.Finish();
+  cells.Finish(golden_part, tested_part);
+  decades.Finish(portrait);
   return portrait;
 }
 

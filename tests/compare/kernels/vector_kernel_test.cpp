@@ -8,6 +8,7 @@
 #include "compare/scalar_kernel.h"
 #include "compare/simd/identity_kernel.h"
 #include "compare/simd/marking_kernel.h"
+#include "compare/simd/picture_kernel.h"
 #include "tests/support/values.h"
 
 namespace dumpdiff::testing {
@@ -81,7 +82,7 @@ INSTANTIATE_TEST_SUITE_P(Simd, EveryTarget, ::testing::ValuesIn(SimdTargets()),
                          [](const auto& each) { return each.param; });
 
 TEST_P(EveryTarget, SeesAnyByteOfRowsAndNoneBetweenThem) {
-  constexpr size_t kRows = 3;
+  constexpr size_t kRows = 5;
   for (const size_t length : {1, 15, 16, 63, 64, 65, 130}) {
     const size_t pitch = length + 5;
     const std::vector<std::byte> dense(kRows * length);
@@ -175,6 +176,24 @@ TEST_P(EveryTarget, MarksWhatTheTwinMarks) {
           << i << " of " << count;
       EXPECT_EQ(near[i / 64] >> i % 64 & 1, i < count && std::abs(tested[i] - 0.5) <= 0.25) << i << " of " << count;
     }
+  }
+}
+
+TEST_P(EveryTarget, SeesEachErrorOfAPicture) {
+  constexpr size_t kCount = 19;
+  for (size_t place = 0; place < kCount; ++place) {
+    std::vector<double> errors(kCount, 1);
+    errors[place] = 3;
+    errors[(place + 1) % kCount] = HUGE_VAL;
+    errors[(place + 2) % kCount] = 2;
+    EXPECT_EQ(LargestFinite(errors), 3) << place;
+    std::vector<double> largest(kCount, 2);
+    std::vector<double> rows(kCount, 6);
+    KeepLarger(errors, 7, largest.data(), rows.data());
+    for (size_t i = 0; i < kCount; ++i)
+      EXPECT_EQ(std::pair(largest[i], rows[i]), errors[i] > 2 ? std::pair(errors[i], 7.0) : std::pair(2.0, 6.0)) << i;
+    errors[(place + 3) % kCount] = NAN;
+    EXPECT_EQ(CountAtLeast(errors, 2), 3) << place;
   }
 }
 
