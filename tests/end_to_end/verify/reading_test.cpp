@@ -44,6 +44,13 @@ TEST_F(Reading, FetchingAheadAndMappingChangeNoDigit) {
   ExpectTheSameRows("mapped");
 }
 
+TEST_F(Reading, FewerFilesAreOpenAtOnceWhereDescriptorsAreFew) {
+  for (const char* limit : {"24", "40", "64"}) {
+    EXPECT_EQ(Shell(dir_, fmt::format("ulimit -n {}; \"$0\" verify run --threads 4 --out few", limit)).status, 1);
+    ExpectTheSameRows("few");
+  }
+}
+
 // It has many more batches than are fetched ahead.
 class ReadingALongRun : public Reading {
  protected:

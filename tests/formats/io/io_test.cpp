@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -154,6 +155,24 @@ TEST(RecentlyUsed, MakesAValueAgainOnlyAfterItWasPushedOut) {
           key, [&] { return ++made; }, 2));
     EXPECT_THAT(values, ::testing::ElementsAre(1, 2, 1, 3, 1, 4));
   }
+}
+
+TEST(InputFiles, ThatAreReadTogetherMustBeSmallAndOfTheirSize) {
+  const TempDir dir;
+  dir.Write("a", "1234");
+  dir.Write("b", "56");
+  dir.Write("large", "123456789");
+  dir.Write("folder/inside", "");
+  ASSERT_EQ(mkfifo((dir / "pipe").c_str(), 0600), 0);
+  const Directory folder(dir.Path());
+  std::vector<ExpectedFile> files = {
+      {&folder, "a", 4},     {&folder, "a", 3},      {&folder, "a", 5},    {},
+      {&folder, "large", 9}, {&folder, "folder", 4}, {&folder, "pipe", 4}, {&folder, "absent", 4},
+      {&folder, "b", 2}};
+  ReadTogether(files, {.read_limit = 8});
+  std::string found;
+  for (const ExpectedFile& file : files) found += file.content ? AsText(file.content->Content()) : "-";
+  EXPECT_EQ(found, "1234-------56");
 }
 
 TEST(InputFiles, AreFollowedByTheZerosAskedForWhereverTheyEndInAPage) {
