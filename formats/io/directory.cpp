@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -15,6 +16,14 @@ namespace {
 std::string_view WithoutTrailingSlashes(std::string_view path) {
   while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
   return path;
+}
+
+// Unlike a string, this allocates nothing for a file's name.
+fmt::memory_buffer EndedByZero(std::string_view name) {
+  fmt::memory_buffer copy;
+  copy.append(name);
+  copy.push_back('\0');
+  return copy;
 }
 
 struct StreamCloser {
@@ -39,17 +48,18 @@ Directory Directory::Held(std::string path) {
   return directory;
 }
 
-Descriptor Directory::OpenFile(const std::string& name, int flags) const {
+Descriptor Directory::OpenFile(std::string_view name, int flags) const {
   flags |= O_CLOEXEC;
-  return Descriptor(descriptor_ ? openat(descriptor_->Get(), name.c_str(), flags) : open(PathOf(name).c_str(), flags));
+  return Descriptor(descriptor_ ? openat(descriptor_->Get(), EndedByZero(name).data(), flags)
+                                : open(PathOf(name).c_str(), flags));
 }
 
 std::string Directory::PathOf(std::string_view name) const { return JoinPath(path_, name); }
 
-std::optional<uint64_t> Directory::SizeOf(const std::string& name) const {
+std::optional<uint64_t> Directory::SizeOf(std::string_view name) const {
   struct stat status {};
-  const int failure =
-      descriptor_ ? fstatat(descriptor_->Get(), name.c_str(), &status, 0) : stat(PathOf(name).c_str(), &status);
+  const int failure = descriptor_ ? fstatat(descriptor_->Get(), EndedByZero(name).data(), &status, 0)
+                                  : stat(PathOf(name).c_str(), &status);
   return failure == 0 ? std::optional<uint64_t>(status.st_size) : std::nullopt;
 }
 

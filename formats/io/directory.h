@@ -22,10 +22,10 @@ class Directory {
   static Directory Held(std::string path);
 
   // As openat.
-  Descriptor OpenFile(const std::string& name, int flags) const;
+  Descriptor OpenFile(std::string_view name, int flags) const;
   const std::string& Path() const { return path_; }
   std::string PathOf(std::string_view name) const;
-  std::optional<uint64_t> SizeOf(const std::string& name) const;
+  std::optional<uint64_t> SizeOf(std::string_view name) const;
 
   // In no particular order. A link to a folder counts as a folder. A link that cannot be followed counts as a file, and
   // is also added to `broken_links`.

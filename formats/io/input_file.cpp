@@ -21,7 +21,7 @@ struct OpenedFile {
   struct stat status {};
 };
 
-Result<OpenedFile> OpenRegular(const Directory& directory, const std::string& name) {
+Result<OpenedFile> OpenRegular(const Directory& directory, std::string_view name) {
   OpenedFile file{directory.OpenFile(name, kInputFlags)};
   if (file.descriptor.Get() < 0 || fstat(file.descriptor.Get(), &file.status) != 0) {
     const int code = errno;
@@ -79,7 +79,7 @@ Result<std::shared_ptr<const InputFile>> InputFile::Open(const std::string& path
   return Open(Directory(), path, policy);
 }
 
-Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& directory, const std::string& name,
+Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& directory, std::string_view name,
                                                          const IoPolicy& policy) {
   if (IsWorthTrying(policy.expected_size, policy)) {
     if (auto file = ReadOfSize(directory.OpenFile(name, kInputFlags), policy.expected_size, policy.padding))
@@ -105,20 +105,18 @@ std::shared_ptr<const InputFile> InputFile::ReadPart(const Descriptor& file, siz
 
 void ReadTogether(std::span<ExpectedFile> files, const IoPolicy& policy) {
   std::vector<Descriptor> opened(files.size());
-  std::string name;
   for (size_t i = 0; i < files.size(); ++i) {
-    if (IsWorthTrying(files[i].size, policy))
-      opened[i] = files[i].directory->OpenFile(name.assign(files[i].name), kInputFlags);
+    if (IsWorthTrying(files[i].size, policy)) opened[i] = files[i].directory->OpenFile(files[i].name, kInputFlags);
   }
   for (size_t i = 0; i < files.size(); ++i) files[i].content = ReadOfSize(opened[i], files[i].size, policy.padding);
 }
 
-Descriptor OpenOfSize(const Directory& directory, const std::string& name, size_t size) {
+Descriptor OpenOfSize(const Directory& directory, std::string_view name, size_t size) {
   Result<OpenedFile> file = OpenRegular(directory, name);
   return file && std::cmp_equal(file->status.st_size, size) ? std::move(file->descriptor) : Descriptor();
 }
 
-Descriptor OpenToFetch(const Directory& directory, const std::string& name) {
+Descriptor OpenToFetch(const Directory& directory, std::string_view name) {
   return directory.OpenFile(name, kInputFlags);
 }
 
@@ -138,7 +136,7 @@ void Fetch(const Descriptor& file, double begin, double end) {
   }
 }
 
-Result<std::string> ReadFileStart(const Directory& directory, const std::string& name, size_t limit) {
+Result<std::string> ReadFileStart(const Directory& directory, std::string_view name, size_t limit) {
   const Result<OpenedFile> file = OpenRegular(directory, name);
   if (!file) return Forward(file);
   std::string start(std::min<size_t>(limit, file->status.st_size), '\0');

@@ -25,7 +25,7 @@ struct IoPolicy {
 class InputFile : public Storage {
  public:
   static Result<std::shared_ptr<const InputFile>> Open(const std::string& path, const IoPolicy& policy = {});
-  static Result<std::shared_ptr<const InputFile>> Open(const Directory& directory, const std::string& name,
+  static Result<std::shared_ptr<const InputFile>> Open(const Directory& directory, std::string_view name,
                                                        const IoPolicy& policy = {});
   // The bytes from `begin` to `end`; null unless they can be read.
   static std::shared_ptr<const InputFile> ReadPart(const Descriptor& file, size_t begin, size_t end);
@@ -60,14 +60,14 @@ auto ParseFile(const std::string& path, Parse parse, const IoPolicy& policy = {}
 }
 
 // Invalid unless it is a regular file of `size` bytes.
-Descriptor OpenOfSize(const Directory& directory, const std::string& name, size_t size);
+Descriptor OpenOfSize(const Directory& directory, std::string_view name, size_t size);
 
 // Has the kernel bring a file into the page cache, from one share of its size to another, and waits only for a large
 // part. A file that is absent or of another kind is left alone.
-Descriptor OpenToFetch(const Directory& directory, const std::string& name);
+Descriptor OpenToFetch(const Directory& directory, std::string_view name);
 void Fetch(const Descriptor& file, double begin, double end);
 
 // The first `limit` bytes of a regular file, or all of a shorter one.
-Result<std::string> ReadFileStart(const Directory& directory, const std::string& name, size_t limit);
+Result<std::string> ReadFileStart(const Directory& directory, std::string_view name, size_t limit);
 
 }  // namespace dumpdiff

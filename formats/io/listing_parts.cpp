@@ -33,7 +33,7 @@ ListingPart ListPart(const Directory& folder, size_t number, size_t parts) {
     part.is_sound = errno == 0;
     if (entry != nullptr && is_past_end) part.next = entry->d_name;
     if (entry == nullptr || is_past_end) return part;
-    part.names.emplace_back(entry->d_name);
+    part.names.push_back(part.arena.KeepText(entry->d_name));
     is_past_end = number + 1 < parts && entry->d_off >= begin + share;
   }
 }

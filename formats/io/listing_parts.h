@@ -7,13 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "formats/core/arena.h"
 #include "formats/io/directory.h"
 
 namespace dumpdiff {
 
 struct ListingPart {
-  std::vector<std::string> names;   // with those of folders, "." and ".."
-  std::optional<std::string> next;  // the name after them
+  Arena arena;
+  std::vector<std::string_view> names;  // with those of folders, "." and ".."
+  std::optional<std::string> next;      // the name after them
   bool is_sound = false;
 };
 

@@ -4,18 +4,18 @@
 
 namespace dumpdiff {
 
-Result<DumpFile> OpenDump(const Directory& directory, const std::string& name, const IoPolicy& policy) {
+Result<DumpFile> OpenDump(const Directory& directory, std::string_view name, const IoPolicy& policy) {
   Result<std::shared_ptr<const InputFile>> file = InputFile::Open(directory, name, policy);
   return file ? AsDump(std::move(*file), directory, name) : Forward(file);
 }
 
-Result<DumpFile> AsDump(std::shared_ptr<const InputFile> file, const Directory& directory, const std::string& name) {
+Result<DumpFile> AsDump(std::shared_ptr<const InputFile> file, const Directory& directory, std::string_view name) {
   Result<DumpHeader> header = DecodeDumpHeader(file->Content(), name);
   if (!header) return Forward(directory.PathOf(name), header);
   return DumpFile{std::move(*header), std::move(file)};
 }
 
-Result<DumpHeader> ReadDumpHeader(const Directory& directory, const std::string& name) {
+Result<DumpHeader> ReadDumpHeader(const Directory& directory, std::string_view name) {
   const Result<std::string> start = ReadFileStart(directory, name, kMaxDumpHeaderBytes);
   if (!start) return Forward(start);
   Result<DumpHeader> header = DecodeDumpHeader(AsBytes(*start), name);

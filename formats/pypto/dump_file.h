@@ -16,10 +16,10 @@ struct DumpFile {
   Bytes Payload() const { return file->Content().subspan(header.size); }
 };
 
-Result<DumpFile> OpenDump(const Directory& directory, const std::string& name, const IoPolicy& policy = {});
+Result<DumpFile> OpenDump(const Directory& directory, std::string_view name, const IoPolicy& policy = {});
 // The same for a file that has been read.
-Result<DumpFile> AsDump(std::shared_ptr<const InputFile> file, const Directory& directory, const std::string& name);
-Result<DumpHeader> ReadDumpHeader(const Directory& directory, const std::string& name);
+Result<DumpFile> AsDump(std::shared_ptr<const InputFile> file, const Directory& directory, std::string_view name);
+Result<DumpHeader> ReadDumpHeader(const Directory& directory, std::string_view name);
 
 // The tile in its declared shape. The error does not name the file.
 Result<Tensor> DecodeDump(const DumpFile& dump);

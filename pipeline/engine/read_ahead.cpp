@@ -187,8 +187,7 @@ bool ReadAhead::AskKernelFor(Items& items, size_t first, size_t end) {
   thread_local int slow_openings = 0;
   for (const FilePart& part : parts) {
     Descriptor file;
-    slow_openings =
-        SleepsIn([&] { file = OpenToFetch(*part.directory, std::string(part.name)); }) ? slow_openings + 1 : 0;
+    slow_openings = SleepsIn([&] { file = OpenToFetch(*part.directory, part.name); }) ? slow_openings + 1 : 0;
     if (slow_openings >= kSleepsInARow) advice_is_useless_ = true;
     if (advice_is_useless_) return false;
     Fetch(file, part.begin, part.end);

@@ -28,7 +28,7 @@ std::vector<std::string> FileNamesIn(const std::string& folder) {
 }
 
 bool StartsAsOurs(const std::string& folder, std::string_view name) {
-  const Result<std::string> start = ReadFileStart(Directory(folder), std::string(name), size_t{16} << 10);
+  const Result<std::string> start = ReadFileStart(Directory(folder), name, size_t{16} << 10);
   if (!start || start->find("\"dumpdiff\"") != std::string::npos || start->starts_with("## dumpdiff ")) return true;
   bool has_our_header = false;
   const Status ignored = ForEachCompressedLine(AsBytes(*start), [&](std::string_view line) -> Status {

@@ -117,7 +117,7 @@ Result<std::map<std::string, Tensor>> MakeInputs(const CaseParameters& parameter
 Status ClaimFolder(const std::string& folder, const std::string& parameters) {
   CreateFolder(folder);
   const Directory directory(folder);
-  const Result<std::string> earlier = ReadFileStart(directory, std::string(kCaseFileName), kLargestCaseFile);
+  const Result<std::string> earlier = ReadFileStart(directory, kCaseFileName, kLargestCaseFile);
   if (earlier && *earlier == parameters) return {};
   bool has_files = false;
   Status listed = directory.List(

@@ -65,7 +65,7 @@ Sighting SightingOfCase(const std::string& path, const std::string& npu_dump) {
     if (stem == "npu_out") sighting.devices = 1;
     if (stem.ends_with("_out")) sighting.execution += ModificationTime(folder.PathOf(name));
     if (name != kCaseFileName && stem != "cpu_out" && stem != "q" && stem != "inputs") return;
-    sighting.likeness.kernels += StableHash(ReadFileStart(folder, std::string(name), kBytesSampled).value_or(""));
+    sighting.likeness.kernels += StableHash(ReadFileStart(folder, name, kBytesSampled).value_or(""));
   });
   sighting.likeness.sizes = sighting.likeness.kernels;
   return listed ? sighting : Sighting{.devices = 1};  // comparing it will say what is wrong

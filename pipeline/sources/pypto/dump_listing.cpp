@@ -19,39 +19,40 @@ constexpr size_t kNamesInATask = 1024;
 struct Rank {
   uint64_t group = 0;  // the device's place among all, whether the name is on the pattern, and the call-op
   uint64_t time_stamp = 0;
-  ListedDump* dump = nullptr;
+  const ListedDump* dump = nullptr;
 };
 
-Status AddDumpsIn(const Directory& folder, uint32_t number, Listings& known, std::vector<ListedDump>& dumps) {
-  const auto add = [&](ListedFile file) {
-    if (file.name.ends_with(kDumpExtension)) dumps.push_back({std::move(file), {}, number});
+}  // namespace
+
+Status DumpListing::AddDumpsIn(const Directory& folder, Listings& known) {
+  const auto add = [&](std::string_view kept_name, uint64_t size) {
+    if (kept_name.ends_with(kDumpExtension))
+      dumps_.push_back({kept_name, size, {}, static_cast<uint32_t>(directories_.size())});
   };
   if (const auto listing = known.extract(folder.Path())) {
-    if (dumps.empty()) dumps.reserve(listing.mapped().size());
-    for (ListedFile& file : listing.mapped()) add(std::move(file));
+    if (dumps_.empty()) dumps_.reserve(listing.mapped().size());
+    for (const ListedFile& file : listing.mapped()) add(names_.front().KeepText(file.name), file.size);
     return {};
   }
   std::vector<ListingPart> parts(CountListingParts(folder, tbb::this_task_arena::max_concurrency()));
   if (parts.size() > 1)
     ForEachInParallel(parts.size(), 1, [&](size_t part) { parts[part] = ListPart(folder, part, parts.size()); });
   if (parts.size() == 1 || !FitTogether(parts))
-    return folder.List([&](std::string_view name, bool /*is_folder*/) { add({std::string(name)}); });
-  if (dumps.empty()) dumps = LargeRoom<ListedDump>(parts.size() * parts.front().names.size() * 9 / 8);
+    return folder.List([&](std::string_view name, bool /*is_folder*/) { add(names_.front().KeepText(name), 0); });
+  if (dumps_.empty()) dumps_ = LargeRoom<ListedDump>(parts.size() * parts.front().names.size() * 9 / 8);
   for (ListingPart& part : parts) {
-    for (std::string& name : part.names) add({std::move(name)});
+    for (const std::string_view name : part.names) add(name, 0);
+    names_.push_back(std::move(part.arena));
   }
   return {};
 }
-
-}  // namespace
 
 Result<DumpListing> DumpListing::List(const std::vector<DumpFolder>& folders, StageClock& clock, Listings known) {
   const StageClock::Scope reading(clock, Stage::kList);
   DumpListing listing;
   for (const DumpFolder& folder : folders) {
     const size_t before = listing.dumps_.size();
-    const auto number = static_cast<uint32_t>(listing.directories_.size());
-    const Status listed = AddDumpsIn(Directory(folder.path), number, known, listing.dumps_);
+    const Status listed = listing.AddDumpsIn(Directory(folder.path), known);
     if (!listed) return Forward("cannot list the dumps", listed);
     const size_t found = listing.dumps_.size() - before;
     if (found == 0) continue;
@@ -86,7 +87,7 @@ void DumpListing::GroupByCallop(StageClock& clock) {
            std::tie(b.dump->parsed.operand, b.dump->name, b.dump->folder);
   });
   std::vector<ListedDump> sorted = LargeVector<ListedDump>(ranks.size());
-  ForEachInParallel(ranks.size(), kNamesInATask, [&](size_t item) { sorted[item] = std::move(*ranks[item].dump); });
+  ForEachInParallel(ranks.size(), kNamesInATask, [&](size_t item) { sorted[item] = *ranks[item].dump; });
   dumps_ = std::move(sorted);
   for (size_t item = 0; item < ranks.size(); ++item) {
     if (item == 0 || ranks[item].group != ranks[item - 1].group) group_starts_.push_back(item);
@@ -101,7 +102,7 @@ size_t DumpListing::GroupOf(size_t item) const {
 std::vector<size_t> DumpListing::OthersOfTask(size_t item) const {
   constexpr size_t kFurthest = 2048;
   const ListedDump& own = dumps_[item];
-  const std::string_view task = std::string_view(own.name).substr(0, own.name.find('_') + 1);
+  const std::string_view task = own.name.substr(0, own.name.find('_') + 1);
   const auto is_of_task = [&](size_t other) {
     return dumps_[other].parsed.seq == own.parsed.seq && dumps_[other].name.starts_with(task);
   };

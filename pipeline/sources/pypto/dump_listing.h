@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/core/arena.h"
 #include "formats/io/directory.h"
 #include "formats/pypto/dump_name.h"
 #include "pipeline/model/nights.h"
@@ -15,7 +16,9 @@ namespace dumpdiff {
 
 inline constexpr size_t kFilesWorthADescriptor = 16;
 
-struct ListedDump : ListedFile {
+struct ListedDump {
+  std::string_view name;  // points into the listing
+  uint64_t size = 0;      // 0 if it is not known
   DumpName parsed;
   uint32_t folder = 0;
   bool on_pattern = true;
@@ -50,6 +53,9 @@ class DumpListing {
   Sighting Sighted() const;
 
  private:
+  Status AddDumpsIn(const Directory& folder, Listings& known);
+
+  std::vector<Arena> names_ = std::vector<Arena>(1);
   std::vector<Directory> directories_;
   std::vector<std::optional<int64_t>> devices_;
   std::vector<ListedDump> dumps_;

@@ -48,7 +48,7 @@ Result<Tensor> GoldenCatalog::Open(const Golden& golden, IoPolicy policy, uint64
     if (golden.type == nullptr || !golden.type->element)
       return Fail("{}: row {} of the index gives no type that can be decoded", PathOf(golden), golden.number);
     policy.expected_size = FileOf(golden).size;
-    auto opened = InputFile::Open(FolderOf(golden), std::string(golden.file), policy);
+    auto opened = InputFile::Open(FolderOf(golden), golden.file, policy);
     if (!opened) return Forward(opened);
     file = std::move(*opened);
   }
@@ -84,7 +84,7 @@ std::shared_ptr<const Result<Tensor>> GoldenCatalog::ReadStretchAround(const Gol
       std::cmp_greater((end - first) * bytes, policy.read_limit))
     return nullptr;
   const auto read = [&]() -> Result<Tensor> {
-    const Descriptor file = OpenOfSize(FolderOf(golden), std::string(golden.file), count * bytes);
+    const Descriptor file = OpenOfSize(FolderOf(golden), golden.file, count * bytes);
     const auto part = InputFile::ReadPart(file, first * bytes, end * bytes);
     if (!part) return Fail("opening the whole file tells why");
     return Tensor::In(part, part->Content().data(), *golden.type->element, {end - first});
@@ -127,7 +127,7 @@ bool GoldenCatalog::BoxHolds(const Golden& golden, const Shape& shape, const Box
     return (!box.Empty() && values.Span().back() != std::byte{0}) || part->CheckIntact();
   }
   const int64_t thickness = kSlabBytes / (strides[axis] * bytes);
-  const Descriptor file = OpenOfSize(FolderOf(golden), std::string(golden.file), ElementCount(shape) * bytes);
+  const Descriptor file = OpenOfSize(FolderOf(golden), golden.file, ElementCount(shape) * bytes);
   for (Box slab = Box::Whole(box.extent); slab.offset[axis] < box.extent[axis]; slab.offset[axis] += thickness) {
     slab.extent[axis] = std::min(thickness, box.extent[axis] - slab.offset[axis]);
     const int64_t begin = (FlatIndexOf(box.offset, shape) + slab.offset[axis] * strides[axis]) * bytes;

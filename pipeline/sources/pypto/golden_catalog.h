@@ -2,13 +2,13 @@
 #pragma once
 
 #include <memory>
-#include <memory_resource>
 #include <set>
 #include <string>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
 
+#include "formats/core/arena.h"
 #include "formats/io/recently_used.h"
 #include "formats/pypto/index_file.h"
 #include "formats/pypto/interpreter_checks.h"
@@ -68,7 +68,7 @@ class GoldenCatalog {
 
   IndexFile index_;
   std::unique_ptr<Stretches> stretches_ = MakeStretches();
-  std::vector<std::unique_ptr<std::pmr::monotonic_buffer_resource>> arenas_;
+  std::vector<Arena> arenas_;
   std::vector<Directory> phases_;
   std::vector<Loops> loop_sets_;
   std::vector<Golden> operands_;

@@ -30,18 +30,6 @@ uint32_t TextNumbers::NumberOf(std::string_view text) {
   return last_;
 }
 
-template <typename T>
-std::span<const T> SectionGoldens::KeepItems(std::span<const T> items) {
-  if (items.empty()) return {};
-  T* copy = std::pmr::polymorphic_allocator<T>(arena.get()).allocate(items.size());
-  return {copy, std::copy(items.begin(), items.end(), copy)};
-}
-
-std::string_view SectionGoldens::Keep(std::string_view text) {
-  const std::span<const char> copy = KeepItems<char>(text);
-  return {copy.data(), copy.size()};
-}
-
 Status SectionGoldens::Add(const IndexRow& row, const std::set<int64_t>& unfinished_paths) {
   using enum IndexColumn;
   if (row[kRawMagic].empty()) return {};
@@ -53,7 +41,7 @@ Status SectionGoldens::Add(const IndexRow& row, const std::set<int64_t>& unfinis
     if (raw_shape.size() == golden->shape.size() && raw_shape != golden->ValidShape() &&
         Contains(Box::Whole(raw_shape), Box::Whole(golden->ValidShape()))) {
       golden->form = GoldenForm::kPartOfWhole;
-      golden->whole = KeepItems<int64_t>(raw_shape);
+      golden->whole = arena.Keep<int64_t>(raw_shape);
     }
     whole.push_back(*golden);
     return {};
@@ -75,7 +63,7 @@ Status SectionGoldens::Add(const IndexRow& row, const std::set<int64_t>& unfinis
 
 void SectionGoldens::NoteResult(const IndexRow& row) {
   using enum IndexColumn;
-  produced_.push_back({HashOfName(row[kFileName]), PyptoTypeByName(row[kDataType]), Keep(row[kOpcode])});
+  produced_.push_back({HashOfName(row[kFileName]), PyptoTypeByName(row[kDataType]), arena.KeepText(row[kOpcode])});
   if (!row[kOpcode].ends_with("COPY_OUT")) return;
   const Result<Shape> offset = row.List(kCopyOffset);
   const Result<Shape> shape = row.FirstList(kInputValidShapes);
@@ -110,10 +98,10 @@ Result<Golden> SectionGoldens::GoldenOf(const IndexRow& row, IndexColumn raw_mag
   if (!IsPlainFileName(row[kPhase])) return Fail("the phase '{}' lies outside the verify folder", row[kPhase]);
   return Golden{.number = *number,
                 .position = row.Position(),
-                .file = Keep(of_input ? row.FirstItem(kInputFileNames) : row[kFileName]),
-                .symbol = Keep(row[kSymbol]),
-                .opcode = Keep(row[kOpcode]),
-                .shape = KeepItems<int64_t>(*shape),
+                .file = arena.KeepText(of_input ? row.FirstItem(kInputFileNames) : row[kFileName]),
+                .symbol = arena.KeepText(row[kSymbol]),
+                .opcode = arena.KeepText(row[kOpcode]),
+                .shape = arena.Keep<int64_t>(*shape),
                 .type = PyptoTypeByName(row[kDataType]),
                 .raw_magic = static_cast<int32_t>(*raw_magic),
                 .path = static_cast<int32_t>(row[kPathMagic].empty() ? 0 : row.Integer(kPathMagic).value_or(0)),
@@ -133,7 +121,7 @@ Result<Golden> SectionGoldens::OperandOf(const IndexRow& row, GoldenTie tie, boo
   if (!callop) return Forward(callop);
   if (!offset) return Forward(offset);
   if (!golden) return golden;
-  golden->offset = KeepItems<int64_t>(*offset);
+  golden->offset = arena.Keep<int64_t>(*offset);
   golden->func_hash = row.Hash(kFuncHash).value_or(0);
   golden->callop = static_cast<uint32_t>(*callop);
   golden->op_magic = static_cast<int32_t>(row.Integer(kOpMagic).value_or(0));
@@ -142,8 +130,8 @@ Result<Golden> SectionGoldens::OperandOf(const IndexRow& row, GoldenTie tie, boo
   golden->is_output = is_output;
   golden->atomic = copies_out && row.IsTrue(kAtomic);
   if (placed) return golden;
-  const std::span<const int64_t> read = KeepItems<int64_t>(row.FirstList(kInputValidShapes).value_or(Shape()));
-  golden->whole = is_output ? KeepItems<int64_t>(row.List(kRawShape).value_or(Shape())) : read;
+  const std::span<const int64_t> read = arena.Keep<int64_t>(row.FirstList(kInputValidShapes).value_or(Shape()));
+  golden->whole = is_output ? arena.Keep<int64_t>(row.List(kRawShape).value_or(Shape())) : read;
   if (form == GoldenForm::kTransposed) golden->whole = std::exchange(golden->shape, read);
   if (is_output) return golden;
   golden->raw_magic = static_cast<int32_t>(row.Integer(kInputRawMagics).value_or(0));
@@ -188,9 +176,9 @@ void SectionGoldens::UseWholeFile(Golden& golden, const IndexFile& index) {
   const Result<Shape> raw_shape = row ? row->List(IndexColumn::kRawShape) : Forward(row);
   if (!raw_shape) return;
   golden.form = GoldenForm::kPartOfWhole;
-  golden.file = Keep((*row)[IndexColumn::kFileName]);
+  golden.file = arena.KeepText((*row)[IndexColumn::kFileName]);
   golden.type = PyptoTypeByName((*row)[IndexColumn::kDataType]);
-  golden.whole = KeepItems<int64_t>(*raw_shape);
+  golden.whole = arena.Keep<int64_t>(*raw_shape);
 }
 
 void SectionGoldens::LinkOutputsToTheirInputs(std::vector<SectionGoldens>& sections, const IndexFile& index) {

@@ -1,13 +1,12 @@
 // The goldens in one section of the index. Sections are read in parallel, and number their phases and loops themselves.
 #pragma once
 
-#include <memory>
-#include <memory_resource>
 #include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "formats/core/arena.h"
 #include "formats/pypto/index_file.h"
 #include "pipeline/sources/pypto/golden.h"
 
@@ -33,7 +32,7 @@ class SectionGoldens {
   // An output's golden is the input of its copy, whose row may lie in another section.
   static void LinkOutputsToTheirInputs(std::vector<SectionGoldens>& sections, const IndexFile& index);
 
-  std::unique_ptr<std::pmr::monotonic_buffer_resource> arena = std::make_unique<std::pmr::monotonic_buffer_resource>();
+  Arena arena;
   TextNumbers phases;
   TextNumbers loops;
   std::vector<Golden> operands;
@@ -53,10 +52,6 @@ class SectionGoldens {
     size_t operand;
     size_t input_hash;
   };
-
-  template <typename T>
-  std::span<const T> KeepItems(std::span<const T> items);
-  std::string_view Keep(std::string_view text);
 
   Result<Golden> GoldenOf(const IndexRow& row, IndexColumn raw_magic_column, bool of_input);
   Result<Golden> OperandOf(const IndexRow& row, GoldenTie tie, bool is_output, GoldenForm form);

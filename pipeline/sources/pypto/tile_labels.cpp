@@ -29,7 +29,7 @@ std::string TileKey(std::optional<int64_t> device, const DumpHeader& header, Ope
 
 Pair PairOfTile(const RunInputs& inputs, size_t item, const LoadedTile& tile) {
   const ListedDump& listed = inputs.listing[item];
-  Pair pair{{.device = inputs.listing.DeviceOf(item), .name = listed.name, .kind = RowKind::kTile}};
+  Pair pair{{.device = inputs.listing.DeviceOf(item), .name = std::string(listed.name), .kind = RowKind::kTile}};
   Labels& labels = pair.labels;
   if (!tile.dump) {
     labels.key = fmt::format("{}|{}", DeviceText(labels.device), listed.name);

@@ -234,7 +234,7 @@ class VerifySource : public Source {
     Prefetch(&run_.records[item], sizeof(TileRecord));
     if (IsMerged(item + 2)) return;
     Prefetch(&inputs_.listing[item + 2], sizeof(ListedDump));
-    const std::string& next = inputs_.listing[item + 1].name;
+    const std::string_view next = inputs_.listing[item + 1].name;
     Prefetch(next.data(), next.size());
   }
 

@@ -77,7 +77,8 @@ class DumpReportWriter : public VerifyObserver {
   void TileDone(const LoadedTile& tile, const Comparison* comparison, const Row& row) override {
     const size_t item = row.item;
     const ListedDump& listed = inputs_->listing[item];
-    const std::string data_name = listed.name.substr(0, listed.name.size() - kDumpExtension.size()) + ".data";
+    const std::string data_name =
+        std::string(listed.name.substr(0, listed.name.size() - kDumpExtension.size())) + ".data";
     const std::string data_path = inputs_->listing.DirectoryOf(item).PathOf(data_name);
     ReportedTile& reported = tiles_[item];
     if (!tile.dump) {

@@ -82,7 +82,7 @@ TEST(ListingParts, HoldEveryNameOnceAndDoNotFitIfOneIsLeftOut) {
   for (size_t number = 0; number < 3; ++number) {
     const ListingPart& part = parts.emplace_back(ListPart(folder, number, 3));
     EXPECT_GT(part.names.size(), 1000);
-    found.insert(part.names.begin(), part.names.end());
+    for (const std::string_view name : part.names) found.emplace(name);
   }
   EXPECT_TRUE(FitTogether(parts));
   EXPECT_TRUE(found == expected);
