@@ -19,7 +19,8 @@ namespace {
 
 namespace flow = tbb::flow;
 
-// A batch is sized to read about this much, so the limiter's count of batches is a limit on the bytes in flight.
+// A batch reads about this much, or up to four times as much in a long run. So the limiter's count of batches is a
+// limit on the bytes in flight.
 constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
 constexpr size_t kBatchesInFlightPerThread = 8;
 constexpr size_t kMostBatchesAhead = 16;
@@ -63,11 +64,14 @@ void RunToItsEnd(const Step& step) {
   tbb::task_group(own).run_and_wait(step);
 }
 
+size_t ItemsInBatchBytes(const Plan& plan) { return std::max<size_t>(kBatchBytes / (plan.bytes_per_item + 1), 1); }
+
 // Handing a batch on costs as much as a small item, but the threads end together only if each has many batches.
 size_t ItemsInBatch(const Plan& plan, size_t threads) {
   constexpr size_t kBatchesForEachThread = 32;
-  const size_t most = std::clamp<size_t>(plan.items / (kBatchesForEachThread * threads), 32, 128);
-  return std::clamp<size_t>(kBatchBytes / (plan.bytes_per_item + 1), 1, most);
+  const size_t usual = ItemsInBatchBytes(plan);
+  return std::clamp(plan.items / (kBatchesForEachThread * threads), std::min<size_t>(usual, 32),
+                    usual == 1 ? 1 : std::min<size_t>(4 * usual, 128));
 }
 
 class FlowSteps {
@@ -114,7 +118,9 @@ class FlowSteps {
 
   // One task takes an item from its files to its rows, so that its bytes stay in the cache.
   void MapToCompare(Batch& batch) const {
-    AnnounceUpTo(batch.number + batches_ahead_);
+    // Of longer batches, fewer are fetched ahead.
+    const size_t usual = ItemsInBatchBytes(batch.run->plan);
+    AnnounceUpTo(batch.number + batches_ahead_ * usual / std::max(batch.end - batch.begin, usual));
     batch.rows.turns.reserve(batch.end - batch.begin);
     std::vector<Item> items;
     for (size_t number = batch.begin; number < batch.end; items.clear()) {
