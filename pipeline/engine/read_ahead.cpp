@@ -74,20 +74,24 @@ void ReadAhead::TakeSome(Items& items, size_t first, std::vector<Item>& taken) {
   const size_t end = std::min(items.begin_ + items.slots_.size(), first + kItemsInARow);
   for (uint64_t bytes = 0; first + taken.size() < end && bytes < kBytesInARow;) {
     const size_t next = first + taken.size();
-    // Where files may be slow, all but one are left to the further threads.
-    const size_t most = waiting_.load(std::memory_order_relaxed) > 0 ? 1 : std::min(end - next, most_mapped_together_);
-    size_t fitting = 0;
-    for (uint64_t likely = bytes; fitting < most; ++fitting) {
-      const uint64_t own = items.source_->LikelyBytesOf(next + fitting);
-      if (own == 0) break;
-      if ((likely += own) <= kBytesInARow) continue;
-      if (fitting == 0 && !taken.empty()) return;
-      break;
-    }
+    if (!taken.empty() && bytes + items.source_->LikelyBytesOf(next) > kBytesInARow) return;
+    const size_t fitting = CountFitting(items, next, std::min(end, next + most_mapped_together_), kBytesInARow - bytes);
     TakeUpTo(std::max<size_t>(fitting, 1), items, next, taken);
     for (const Item& item : std::span(taken).subspan(next - first))
       bytes += item.bytes_read > 0 ? item.bytes_read : items.bytes_each_;
   }
+}
+
+// Where files may be slow, those that are not on their way are left to the further threads.
+size_t ReadAhead::CountFitting(const Items& items, size_t first, size_t end, uint64_t room) const {
+  const bool may_be_slow = waiting_.load(std::memory_order_relaxed) > 0;
+  for (size_t number = first; number < end; ++number) {
+    if (may_be_slow && items.slots_[number - items.begin_].fetching != Items::Fetching::kBegun) return number - first;
+    const uint64_t bytes = items.source_->LikelyBytesOf(number);
+    if (bytes == 0 || bytes > room) return number - first;
+    room -= bytes;
+  }
+  return end - first;
 }
 
 void ReadAhead::TakeUpTo(size_t most, Items& items, size_t first, std::vector<Item>& taken) {
@@ -98,7 +102,7 @@ void ReadAhead::TakeUpTo(size_t most, Items& items, size_t first, std::vector<It
   const bool slept = SleepsIn([&] { items.source_->MapTogether(std::span(taken).last(count)); });
   if (slept || !is_needed_) NoteWaiting(slept ? kWeightOfASleep : -1);
   thread_local int unexpected_sleeps = 0;
-  unexpected_sleeps = slept && slots.front().needed_no_fetching ? unexpected_sleeps + 1 : 0;
+  unexpected_sleeps = slept && slots.front().fetching == Items::Fetching::kNeedless ? unexpected_sleeps + 1 : 0;
   if (unexpected_sleeps >= kSleepsInARow) advice_is_useless_ = true;
 }
 
@@ -195,7 +199,8 @@ bool ReadAhead::AskKernelFor(Items& items, size_t first, size_t end) {
   if (parts.empty()) return false;
   const auto count = static_cast<int>(end - first);
   const bool needed_fetching = UsageOfThisThread().ru_inblock > blocks_before;
-  for (size_t place = first; place < end; ++place) items.slots_[place].needed_no_fetching = !needed_fetching;
+  for (size_t place = first; place < end; ++place)
+    items.slots_[place].fetching = needed_fetching ? Items::Fetching::kBegun : Items::Fetching::kNeedless;
   NoteWaiting(needed_fetching ? count : -count);
   return true;
 }

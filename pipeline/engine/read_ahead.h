@@ -28,9 +28,10 @@ class ReadAhead {
    private:
     friend class ReadAhead;
     enum class State : uint32_t { kUnclaimed, kClaimed, kRead };
+    enum class Fetching : uint8_t { kNotAskedFor, kBegun, kNeedless };
     struct Slot {
       std::atomic<State> state{State::kUnclaimed};
-      std::atomic<bool> needed_no_fetching = false;
+      std::atomic<Fetching> fetching{Fetching::kNotAskedFor};
       Item item;
       std::exception_ptr failure;
 
@@ -60,6 +61,7 @@ class ReadAhead {
   void TakeSome(Items& items, size_t first, std::vector<Item>& taken);
 
  private:
+  size_t CountFitting(const Items& items, size_t first, size_t end, uint64_t room) const;
   void TakeUpTo(size_t most, Items& items, size_t first, std::vector<Item>& taken);
   Item TakeFromAnother(Items& items, Items::Slot& slot);
   void NoteWaiting(int change);
