@@ -19,8 +19,8 @@ namespace {
 
 namespace flow = tbb::flow;
 
-// A batch reads about this much, or up to four times as much in a long run. So the limiter's count of batches is a
-// limit on the bytes in flight.
+// A batch reads about this much, or up to four times as much in a long run of small items. So the limiter's count of
+// batches is a limit on the bytes in flight.
 constexpr uint64_t kBatchBytes = uint64_t{4} << 20;
 constexpr size_t kBatchesInFlightPerThread = 8;
 constexpr size_t kMostBatchesAhead = 16;
@@ -70,8 +70,9 @@ size_t ItemsInBatchBytes(const Plan& plan) { return std::max<size_t>(kBatchBytes
 size_t ItemsInBatch(const Plan& plan, size_t threads) {
   constexpr size_t kBatchesForEachThread = 32;
   const size_t usual = ItemsInBatchBytes(plan);
+  if (usual < 16) return usual;
   return std::clamp(plan.items / (kBatchesForEachThread * threads), std::min<size_t>(usual, 32),
-                    usual == 1 ? 1 : std::min<size_t>(4 * usual, 128));
+                    std::min<size_t>(4 * usual, 128));
 }
 
 class FlowSteps {
