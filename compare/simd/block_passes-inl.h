@@ -230,11 +230,9 @@ class DifferencePass {
         dot = hn::MulAdd(golden, tested, dot);
         error_sum = hn::Add(error_sum, error);
         error_squares = hn::MulAdd(error, error, error_squares);
-        error_second = hn::Max(error_second, hn::Min(error_first, error));
-        error_first = hn::Max(error_first, error);
+        KeepTwoLargest<T>(error, error_first, error_second);
         ratio_sum = hn::Add(ratio_sum, ratio);
-        ratio_second = hn::Max(ratio_second, hn::Min(ratio_first, ratio));
-        ratio_first = hn::Max(ratio_first, ratio);
+        KeepTwoLargest<T>(ratio, ratio_first, ratio_second);
       };
       for (const size_t end = std::min(i + groups.size, groups.count); i < end; i += 2 * hn::Lanes(d)) {
         Vector<T> golden;

@@ -33,6 +33,16 @@ HWY_INLINE T LargestLane(Vector<T> lanes) {
   return hn::GetLane(hn::MaxOfLanes(Tag<T>(), lanes));
 }
 
+// Floats that are not negative are ordered as their bits are, and some processors have twice the units for integers.
+template <typename T>
+HWY_INLINE void KeepTwoLargest(Vector<T> values, Vector<T>& first, Vector<T>& second) {
+  const hn::Rebind<std::conditional_t<sizeof(T) == 4, int32_t, T>, Tag<T>> ordered;
+  const auto value = hn::BitCast(ordered, values);
+  const auto largest = hn::BitCast(ordered, first);
+  second = hn::BitCast(Tag<T>(), hn::Max(hn::BitCast(ordered, second), hn::Min(largest, value)));
+  first = hn::BitCast(Tag<T>(), hn::Max(largest, value));
+}
+
 // On AVX2, Highway 1.0.3's Compress copies a table of 1 KiB to the stack at every call.
 template <typename T>
 HWY_INLINE Vector<T> ChosenFirst(Vector<T> values, hn::Mask<Tag<T>> chosen) {
