@@ -31,6 +31,12 @@ class Descriptor {
   int number_;
 };
 
+// That this process may have open.
+size_t MostDescriptors();
+// Once a process has threads, Linux holds up every opening for some 15 ms whenever that table doubles. Before, it is
+// free.
+void GrowDescriptorTable();
+
 // "<subject>: <what the errno value means>"
 inline tl::unexpected<Error> SystemFailure(std::string_view subject, int code) {
   return tl::unexpected(Error{fmt::format("{}: {}", subject, std::generic_category().message(code)), code == ENOENT});

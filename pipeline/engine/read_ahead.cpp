@@ -28,9 +28,7 @@ rusage UsageOfThisThread() {
 
 // All threads together keep to an eighth of the descriptors that the process may have.
 size_t MostOpenFilesForEach(size_t threads) {
-  rlimit descriptors{};
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  return std::clamp<rlim_t>(descriptors.rlim_cur / 8 / threads, 1, kItemsInARow);
+  return std::clamp<size_t>(MostDescriptors() / 8 / threads, 1, kItemsInARow);
 }
 
 // Asking takes a system call, so it is done only after slow work. A sleep before that may then be counted for it.

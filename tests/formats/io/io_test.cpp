@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 #include <mutex>
 #include <set>
 
@@ -135,6 +136,18 @@ TEST(CpuQuota, OfVersion1IsFoundWhereAContainerMountsOnlyItsOwnGroup) {
   EXPECT_EQ(CoresOfQuota(dir.Path()), std::nullopt);
   dir.Write("cg/cpu.cfs_quota_us", "200000\n");
   EXPECT_EQ(CoresOfQuota(dir.Path()), 4);
+}
+
+TEST(Descriptors, TheirTableGrowsAndNoneStaysOpen) {
+  const auto count_open = [] { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); };
+  const auto before = count_open();
+  GrowDescriptorTable();
+  EXPECT_EQ(count_open(), before);
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "FDSize:";) continue;
+  size_t size = 0;
+  status >> size;
+  EXPECT_GE(size, std::min<size_t>(MostDescriptors(), 4096));
 }
 
 TEST(ChildProcess, SaysHowItEnded) {
