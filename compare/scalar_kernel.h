@@ -30,13 +30,15 @@ inline constexpr size_t kBlockElements = 4096;
 // Cuts two views of one shape into blocks of at most kBlockElements, gathering elements that are not adjacent.
 class BlockReader {
  public:
-  BlockReader(const TensorView& golden, const TensorView& tested) : golden_(golden), tested_(tested) {}
+  BlockReader(const TensorView& golden, const TensorView& tested)
+      : golden_(golden), tested_(tested), are_dense_(golden.IsDense() && tested.IsDense()) {}
   // The block that starts at flat index `begin` and ends no later than `end`. It lasts until the next call.
   PairBlock Read(int64_t begin, int64_t end);
 
  private:
   const TensorView& golden_;
   const TensorView& tested_;
+  bool are_dense_;
   alignas(64) std::array<std::byte, kBlockElements * 8> golden_buffer_;
   alignas(64) std::array<std::byte, kBlockElements * 8> tested_buffer_;
 };

@@ -61,13 +61,24 @@ void WrongMask::MarkPages(const TensorView& golden, const TensorView& tested, co
 int64_t WrongMask::CountInLong(int64_t begin, int64_t end) const {
   int64_t count = 0;
   while (begin < end) {
-    const int64_t pages = begin % kPageElements == 0 ? (end - begin) / kPageElements : 0;
-    const int64_t length = pages > 0 ? pages * kPageElements : std::min(64 - begin % 64, end - begin);
-    const int64_t page = begin / kPageElements;
-    count += pages > 0 ? before_[page + pages] - before_[page] : Ones(Bits(begin, length));
+    const int64_t number = begin / kPageElements;
+    if (const int64_t pages = begin % kPageElements == 0 ? (end - begin) / kPageElements : 0; pages > 0) {
+      count += before_[number + pages] - before_[number];
+      begin += pages * kPageElements;
+      continue;
+    }
+    const int64_t length = std::min(kPageElements - begin % kPageElements, end - begin);
+    count += pages_[number] ? CountInPage(*pages_[number], begin % kPageElements, length) : (*this)[begin] ? length : 0;
     begin += length;
   }
   return count;
+}
+
+int64_t WrongMask::CountInPage(const Page& page, uint64_t first, uint64_t length) {
+  const uint64_t last = first + length - 1;
+  int64_t count = 0;
+  for (uint64_t word = first / 64; word <= last / 64; ++word) count += Ones(page[word]);
+  return count - Ones(page[first / 64] & ~(~uint64_t{0} << first % 64)) - Ones(page[last / 64] >> last % 64 >> 1);
 }
 
 int64_t WrongMask::Next(int64_t index) const {

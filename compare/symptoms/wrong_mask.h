@@ -49,6 +49,7 @@ class WrongMask {
     return before_[page + 1] == before_[page] ? 0 : ~uint64_t{0};
   }
   int64_t CountInLong(int64_t begin, int64_t end) const;
+  static int64_t CountInPage(const Page& page, uint64_t first, uint64_t length);
   void MarkPages(const TensorView& golden, const TensorView& tested, const ErrorLimit& limit, int64_t first,
                  int64_t last);
 
