@@ -31,10 +31,9 @@ class Descriptor {
   int number_;
 };
 
-// That this process may have open.
+// How many this process may have open.
 size_t MostDescriptors();
-// Once a process has threads, Linux holds up every opening for some 15 ms whenever that table doubles. Before, it is
-// free.
+// To be called before any thread starts. After that, each doubling of the table holds up all openings for some 15 ms.
 void GrowDescriptorTable();
 
 // "<subject>: <what the errno value means>"

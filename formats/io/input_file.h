@@ -45,7 +45,7 @@ struct ExpectedFile {
 };
 
 // Gives the files their content, but for those that are too large to read, not of their size or not to be opened. All
-// are open at once: the kernel is a tenth quicker if it opens them all, reads them all and then closes them all.
+// are open at once: Linux is a tenth quicker if it opens them all, reads them all and then closes them all.
 void ReadTogether(std::span<ExpectedFile> files, const IoPolicy& policy);
 
 // What `parse`, a function from Bytes to a Result, makes of a whole file. A failure names the file.

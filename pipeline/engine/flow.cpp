@@ -64,13 +64,13 @@ void RunToItsEnd(const Step& step) {
   tbb::task_group(own).run_and_wait(step);
 }
 
-size_t ItemsInBatchBytes(const Plan& plan) { return std::max<size_t>(kBatchBytes / (plan.bytes_per_item + 1), 1); }
+size_t ItemsInUsualBatch(const Plan& plan) { return std::max<size_t>(kBatchBytes / (plan.bytes_per_item + 1), 1); }
 
 // Handing a batch on costs as much as a small item, but the threads end together only if each has many batches.
 size_t ItemsInBatch(const Plan& plan, size_t threads) {
   constexpr size_t kBatchesForEachThread = 32;
-  const size_t usual = ItemsInBatchBytes(plan);
-  if (usual < 16) return usual;
+  const size_t usual = ItemsInUsualBatch(plan);
+  if (const bool are_large = usual < 16; are_large) return usual;
   return std::clamp(plan.items / (kBatchesForEachThread * threads), std::min<size_t>(usual, 32),
                     std::min<size_t>(4 * usual, 128));
 }
@@ -120,7 +120,7 @@ class FlowSteps {
   // One task takes an item from its files to its rows, so that its bytes stay in the cache.
   void MapToCompare(Batch& batch) const {
     // Of longer batches, fewer are fetched ahead.
-    const size_t usual = ItemsInBatchBytes(batch.run->plan);
+    const size_t usual = ItemsInUsualBatch(batch.run->plan);
     AnnounceUpTo(batch.number + batches_ahead_ * usual / std::max(batch.end - batch.begin, usual));
     batch.rows.turns.reserve(batch.end - batch.begin);
     std::vector<Item> items;
