@@ -3,10 +3,10 @@
 import argparse
 import random
 import shutil
-import statistics
 import subprocess
-import time
 from pathlib import Path
+
+from measure import in_turns, measure
 
 DUMPS_IN_A_STEP = 44
 NIGHTS = 30
@@ -28,13 +28,6 @@ def write_night(program: str, root: Path, night: int, runs: int, steps: int) -> 
         (root / str(run)).symlink_to(first.name)
 
 
-def seconds_of(*command: "str | Path") -> float:
-    start = time.perf_counter()
-    if subprocess.run([*command, "--quiet"], stderr=subprocess.DEVNULL).returncode > 1:
-        raise SystemExit(f"trouble in {command}")
-    return time.perf_counter() - start
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program")
@@ -50,18 +43,14 @@ def main() -> None:
     for night in range(NIGHTS + 1):
         write_night(options.program, root, night, options.runs, steps)
         if night < NIGHTS:
-            seconds_of(options.program, "sweep", root, "--out", history, "--baseline", history)
+            measure([options.program, "sweep", root, "--out", history, "--baseline", history, "--quiet"], (0, 1))
     commands = {"without a baseline": [options.program], "with 30 nights": [options.program, "--baseline", history]}
     if options.other:
         commands = {"the other build": [options.other], **commands}
-    times: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(options.rounds):
-        for name, (program, *flags) in commands.items():
-            times[name].append(seconds_of(program, "sweep", root, "--out", out, *flags))
-    first = next(iter(times.values()))
-    for name, each in times.items():
-        ratio = statistics.median(mine / its for mine, its in zip(each, first))
-        print(f"{name:20}{statistics.median(each):7.2f} s {ratio:6.2f} times the first")
+    results = in_turns([[program, "sweep", root, "--out", out, "--quiet", *flags]
+                        for program, *flags in commands.values()], options.rounds)
+    for name, result in zip(commands, results):
+        print(f"{name}: {result}, {result.seconds / results[0].seconds:.2f} times the first")
     sizes = [(out / name).stat().st_size for name in ("history.dumpdiff", "results.csv.zst")]
     print(f"history {sizes[0] / 1e6:.1f} MB, results {sizes[1] / 1e6:.1f} MB: {sizes[0] / sizes[1]:.2f} times")
 
