@@ -133,7 +133,7 @@ TEST_P(RealRun, AnExtractOfEachFaultShowsTheSameCause) {
     EXPECT_EQ(Dumpdiff(dir_, {"extract", variant, "--cause", cause["id"], "--out", part}).err, "");
     const Invocation verify = Dumpdiff(dir_, {"verify", part});
     EXPECT_EQ(verify.status, 1) << verify.err;
-    EXPECT_EQ(verify.Summary("/causes/0/id"), cause["id"]);
+    EXPECT_EQ(verify.Summary("/causes/0/id"), cause["id"].get<std::string>());
     EXPECT_EQ(Json::parse(verify.Summary("/causes/0/source")).get<Names>(), cause["source"].get<Names>());
   }
 }
