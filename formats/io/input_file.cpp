@@ -55,10 +55,6 @@ class BufferedFile : public InputFile {
   Scratch buffer_;
 };
 
-bool IsWorthTrying(size_t expected_size, const IoPolicy& policy) {
-  return expected_size > 0 && expected_size <= policy.read_limit;
-}
-
 // Null unless the file has just that size. Unlike read, pread takes nothing out of a pipe.
 std::shared_ptr<const InputFile> ReadOfSize(const Descriptor& file, size_t size, size_t padding) {
   if (file.Get() < 0) return nullptr;
@@ -81,10 +77,6 @@ Result<std::shared_ptr<const InputFile>> InputFile::Open(const std::string& path
 
 Result<std::shared_ptr<const InputFile>> InputFile::Open(const Directory& directory, std::string_view name,
                                                          const IoPolicy& policy) {
-  if (IsWorthTrying(policy.expected_size, policy)) {
-    if (auto file = ReadOfSize(directory.OpenFile(name, kInputFlags), policy.expected_size, policy.padding))
-      return file;
-  }
   const Result<OpenedFile> file = OpenRegular(directory, name);
   if (!file) return Forward(file);
   const auto size = static_cast<size_t>(file->status.st_size);
@@ -106,7 +98,8 @@ std::shared_ptr<const InputFile> InputFile::ReadPart(const Descriptor& file, siz
 void ReadTogether(std::span<ExpectedFile> files, const IoPolicy& policy) {
   std::vector<Descriptor> opened(files.size());
   for (size_t i = 0; i < files.size(); ++i) {
-    if (IsWorthTrying(files[i].size, policy)) opened[i] = files[i].directory->OpenFile(files[i].name, kInputFlags);
+    if (files[i].size > 0 && files[i].size <= policy.read_limit)
+      opened[i] = files[i].directory->OpenFile(files[i].name, kInputFlags);
   }
   for (size_t i = 0; i < files.size(); ++i) files[i].content = ReadOfSize(opened[i], files[i].size, policy.padding);
 }

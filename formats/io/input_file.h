@@ -14,8 +14,6 @@ struct IoPolicy {
   size_t read_limit = (size_t{4} << 20) + 4096;
   // Mapped files up to this size stay resident while they are open; larger ones only a window at a time.
   size_t resident_limit = size_t{4} << 20;
-  // Where the size is known beforehand, a small file is read without asking for it.
-  size_t expected_size = 0;
   // So many zeros follow the content, for parsers that read past its end.
   size_t padding = 0;
 };

@@ -41,13 +41,12 @@ ExpectedFile GoldenCatalog::FileOf(const Golden& golden) const {
           CheckedElementCount(golden.FileShape()).value_or(0) * golden.type->StoredBytes()};
 }
 
-Result<Tensor> GoldenCatalog::Open(const Golden& golden, IoPolicy policy, uint64_t& bytes_read,
+Result<Tensor> GoldenCatalog::Open(const Golden& golden, const IoPolicy& policy, uint64_t& bytes_read,
                                    std::shared_ptr<const InputFile> file) const {
   if (!file) {
     if (!IsPlainFileName(golden.file)) return Fail("the index names '{}', which lies outside its folder", golden.file);
     if (golden.type == nullptr || !golden.type->element)
       return Fail("{}: row {} of the index gives no type that can be decoded", PathOf(golden), golden.number);
-    policy.expected_size = FileOf(golden).size;
     auto opened = InputFile::Open(FolderOf(golden), golden.file, policy);
     if (!opened) return Forward(opened);
     file = std::move(*opened);

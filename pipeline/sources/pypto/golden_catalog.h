@@ -40,7 +40,7 @@ class GoldenCatalog {
   // Without a size if Open would refuse it.
   ExpectedFile FileOf(const Golden& golden) const;
   // Adds the file's size to `bytes_read`. `file` is its content, if that has been read.
-  Result<Tensor> Open(const Golden& golden, IoPolicy policy, uint64_t& bytes_read,
+  Result<Tensor> Open(const Golden& golden, const IoPolicy& policy, uint64_t& bytes_read,
                       std::shared_ptr<const InputFile> file = nullptr) const;
   // A box of the file's values, when they are seen in `shape`, which has as many. The golden's type must be known.
   // Neighbouring boxes share what was read for them.
