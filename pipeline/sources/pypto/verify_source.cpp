@@ -87,7 +87,10 @@ class VerifySource : public Source {
     std::vector<TileToLoad> tiles;
     tiles.reserve(items.size());
     for (Item& item : items) {
-      PrefetchAfter(item.number);
+      // Other threads wrote these, long ago.
+      const std::string_view name = inputs_.listing[item.number].name;
+      Prefetch(name.data(), name.size());
+      Prefetch(&run_.records[item.number], sizeof(TileRecord));
       tiles.push_back({item.number, LikelySizeOfDump(item.number), &item.mapped.emplace<LoadedTile>()});
     }
     LoadTogether(inputs_, tiles, context->io);
@@ -227,15 +230,6 @@ class VerifySource : public Source {
       if (!is_needed && dump.on_pattern && !inputs_.matcher->Lookup().MayBePlaced(dump.parsed)) is_needed = true;
     });
     if (is_needed) inputs_.program->Get();
-  }
-
-  // Other threads wrote these, long ago.
-  void PrefetchAfter(size_t item) const {
-    Prefetch(&run_.records[item], sizeof(TileRecord));
-    if (IsMerged(item + 2)) return;
-    Prefetch(&inputs_.listing[item + 2], sizeof(ListedDump));
-    const std::string_view next = inputs_.listing[item + 1].name;
-    Prefetch(next.data(), next.size());
   }
 
   bool IsToMerge(size_t item, const LoadedTile& tile) const {
