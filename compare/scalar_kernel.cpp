@@ -32,16 +32,11 @@ Wide PairBlock::Difference(size_t index) const {
 
 PairBlock BlockReader::Read(int64_t begin, int64_t end) {
   const int64_t count = std::min<int64_t>(end - begin, kBlockElements);
-  if (are_dense_) {
-    return {golden_.data + begin * BytesOf(golden_.type),
-            tested_.data + begin * BytesOf(tested_.type),
-            golden_.type,
-            tested_.type,
-            static_cast<size_t>(count),
-            true};
-  }
-  const std::byte* golden = golden_.Read(begin, count, golden_buffer_.data());
-  const std::byte* tested = tested_.Read(begin, count, tested_buffer_.data());
+  const auto read = [&](const TensorView& side, std::byte* buffer) {
+    return are_dense_ ? side.data + begin * BytesOf(side.type) : side.Read(begin, count, buffer);
+  };
+  const std::byte* golden = read(golden_, golden_buffer_.data());
+  const std::byte* tested = read(tested_, tested_buffer_.data());
   return {golden,
           tested,
           golden_.type,

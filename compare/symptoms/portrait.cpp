@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "compare/measure.h"
@@ -29,7 +28,7 @@ constexpr int kDecades = 633;
 class DecadeCounter {
  public:
   void Add(std::span<const double> errors) {
-    const int64_t unequal = CountAtLeast(errors, std::numeric_limits<double>::denorm_min());
+    const int64_t unequal = std::ssize(errors) - std::ranges::count(errors, 0.0);
     equal_ += std::ssize(errors) - unequal;
     if (unequal == 0) return;
     int64_t counted = CountAtLeast(errors, HUGE_VAL);
