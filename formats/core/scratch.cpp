@@ -39,6 +39,14 @@ class SpareBlocks {
     return found == blocks_.rend() ? Block{} : Remove(std::prev(found.base()));
   }
 
+  // Frees those that a new block of that size can stand in for, so that it may get their memory.
+  void MakeWayFor(size_t size) {
+    for (size_t i = blocks_.size(); i-- > 0;) {
+      if (blocks_[i].capacity < size && size <= 3 * blocks_[i].capacity)
+        operator delete(Remove(blocks_.begin() + static_cast<ptrdiff_t>(i)).data, kCacheLine);
+    }
+  }
+
   // Hands the oldest ones to `evict` until the others fit.
   template <typename Evict>
   void Keep(Block block, Evict evict) {
@@ -102,6 +110,7 @@ Scratch::Scratch(size_t size) {
   }
   // A dump is a little longer than its golden, and each should be able to take the other's place.
   size += kLeastKept / 4;
+  if (SpareBlocks* own = OwnSpares(); own != nullptr && block_.data == nullptr) own->MakeWayFor(size);
   if (block_.data == nullptr) block_ = {static_cast<std::byte*>(operator new(size, kCacheLine)), size};
 }
 
