@@ -51,10 +51,11 @@ size_t AxisToHalve(const TensorView& golden, const TensorView& tested, const std
   return widest;
 }
 
-Statistics MeasureInOrder(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks) {
+Statistics MeasureInOrder(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks,
+                          TwinCheck* twin = nullptr) {
   const Chunk golden_chunk(golden);
   const Chunk tested_chunk(tested);
-  return MeasureVector(golden_chunk.View(), tested_chunk.View(), test, blocks);
+  return MeasureVector(golden_chunk.View(), tested_chunk.View(), test, blocks, twin);
 }
 
 // Any order of the elements will do, so this takes the one in which the golden is stored.
@@ -70,10 +71,11 @@ Statistics MeasureAsStored(TensorView golden, TensorView tested, const ElementTe
   return MeasureInOrder(golden, tested, test, Blocks::kFull);
 }
 
-Statistics MeasureChunk(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks) {
+Statistics MeasureChunk(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks,
+                        TwinCheck* twin = nullptr) {
   const bool is_row_major = golden.IsDense() || golden.strides.back() == 1;
   Statistics statistics =
-      is_row_major ? MeasureInOrder(golden, tested, test, blocks) : MeasureAsStored(golden, tested, test);
+      is_row_major ? MeasureInOrder(golden, tested, test, blocks, twin) : MeasureAsStored(golden, tested, test);
   if (statistics.warn + statistics.fail + statistics.nonfinite > 0) statistics.offending_ranges = {{0, golden.Count()}};
   return statistics;
 }
@@ -204,8 +206,9 @@ class Halving {
 
 }  // namespace
 
-Statistics MeasureInChunks(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
-  if (IsOneChunk(golden, tested)) return MeasureChunk(golden, tested, test, Blocks::kFull);
+Statistics MeasureInChunks(const TensorView& golden, const TensorView& tested, const ElementTest& test,
+                           TwinCheck* twin) {
+  if (IsOneChunk(golden, tested)) return MeasureChunk(golden, tested, test, Blocks::kFull, twin);
   // The loop is isolated, so that a thread that waits for it does not open further pairs.
   return tbb::this_task_arena::isolate([&] {
     const std::optional<Axes> crossing = CrossingAxes(golden, tested);

@@ -23,7 +23,7 @@ bool AreRowsIdentical(const TensorView& a, const TensorView& b) {
 
 }  // namespace
 
-Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test) {
+Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test, TwinCheck* twin) {
   if (test.by_modulus) {
     ElementTest of_parts = test;
     of_parts.by_modulus = false;
@@ -32,7 +32,7 @@ Statistics Measure(const TensorView& golden, const TensorView& tested, const Ele
     if (!golden.shape.empty() && golden.shape.back() == 2) RecountByModulus(golden, tested, test, statistics);
     return statistics;
   }
-  return MeasureInChunks(golden, tested, test);
+  return MeasureInChunks(golden, tested, test, twin);
 }
 
 SideTotals MeasureAlone(const TensorView& tensor) { return Measure(tensor, tensor, {}).tested; }

@@ -4,13 +4,15 @@
 
 #include "compare/statistics.h"
 #include "compare/tolerance.h"
+#include "compare/twin_check.h"
 #include "formats/core/tensor_view.h"
 
 namespace dumpdiff {
 
 // All statistics of two views of one shape, in one pass. A large pair uses every core and little memory; the number of
-// threads never changes a digit.
-Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test);
+// threads never changes a digit. It takes `twin` along where it can.
+Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test,
+                   TwinCheck* twin = nullptr);
 
 // The statistics of one tensor.
 SideTotals MeasureAlone(const TensorView& tensor);

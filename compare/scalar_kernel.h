@@ -8,6 +8,23 @@
 
 namespace dumpdiff {
 
+// Memory that is worth fetching while a block is measured. It is as long as the block, in rows that may lie apart.
+struct ComingRows {
+  const std::byte* first = nullptr;
+  size_t column = 0;           // of the first element
+  size_t gap = 0;              // in bytes, after each row
+  uint64_t rows_for_each = 0;  // element, in units of 2^-32, since a division would be too slow
+
+  const std::byte* At(size_t index, size_t bytes) const {
+    return first + index * bytes + ((column + index) * rows_for_each >> 32) * gap;
+  }
+};
+
+struct Coming {
+  ComingRows golden;  // or its twin
+  const std::byte* tested;
+};
+
 // Adjacent elements of both sides.
 struct PairBlock {
   const std::byte* golden;
@@ -15,8 +32,8 @@ struct PairBlock {
   ElementType golden_type;
   ElementType tested_type;
   size_t count;
-  bool is_in_place = false;                  // rather than in a buffer that the next block takes
-  std::array<const std::byte*, 2> coming{};  // where each side's next block is, unless it follows
+  bool is_in_place = false;        // rather than in a buffer that the next block takes
+  const Coming* coming = nullptr;  // unless that is what follows the block
 
   const std::byte* Golden(size_t index) const { return golden + index * BytesOf(golden_type); }
   const std::byte* Tested(size_t index) const { return tested + index * BytesOf(tested_type); }

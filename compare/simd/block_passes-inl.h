@@ -82,18 +82,19 @@ template <typename T, class Loader>
 class NextBlock {
  public:
   explicit NextBlock(const PairBlock& block)
-      : sides_{block.coming[0] != nullptr ? block.coming[0] : block.golden + block.count * Loader::kBytes,
-               block.coming[1] != nullptr ? block.coming[1] : block.tested + block.count * Loader::kBytes} {}
+      : coming_(block.coming != nullptr ? *block.coming
+                                        : Coming{{block.golden + block.count * Loader::kBytes},
+                                                 block.tested + block.count * Loader::kBytes}) {}
 
   HWY_INLINE void FetchTwoVectorsAt(size_t index) const {
-    for (const std::byte* side : sides_) {
+    for (const std::byte* first : {coming_.golden.At(index, Loader::kBytes), coming_.tested + index * Loader::kBytes}) {
       for (size_t line = 0; line < 2 * hn::Lanes(Tag<T>()) * Loader::kBytes; line += 64)
-        __builtin_prefetch(side + index * Loader::kBytes + line, 0, 2);
+        __builtin_prefetch(first + line, 0, 2);
     }
   }
 
  private:
-  std::array<const std::byte*, 2> sides_;
+  Coming coming_;
 };
 
 // Two vectors a turn halve the chain of dependent additions.

@@ -93,7 +93,7 @@ class BlockRouter {
 };
 
 void MeasureOnTarget(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks,
-                     Statistics& statistics) {
+                     TwinCheck* twin, Statistics& statistics) {
   BlockReader reader(golden, tested);
   BlockRouter router(test, statistics);
   const int64_t count = golden.Count();
@@ -101,9 +101,13 @@ void MeasureOnTarget(const TensorView& golden, const TensorView& tested, const E
       blocks == Blocks::kRows ? std::min<int64_t>(golden.shape.back(), kBlockElements) : kBlockElements;
   for (int64_t begin = 0; begin < count; begin += step) {
     PairBlock block = reader.Read(begin, std::min(begin + step, count));
-    if (blocks == Blocks::kRows && begin + step < count)
-      block.coming = {golden.Element(begin + step), tested.Element(begin + step)};
+    Coming coming{};
+    if (const int64_t next = begin + step; next < count && (twin != nullptr || blocks == Blocks::kRows)) {
+      coming = {twin != nullptr ? twin->From(next) : ComingRows{golden.Element(next)}, tested.Element(next)};
+      block.coming = &coming;
+    }
     router.Add(block);
+    if (twin != nullptr) twin->Reach(std::min(begin + step, count));
   }
   router.Finish();
 }
@@ -120,9 +124,10 @@ HWY_EXPORT(MeasureOnTarget);
 HWY_EXPORT(DecodeOnTarget);
 HWY_EXPORT(TargetOfThisCode);
 
-Statistics MeasureVector(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks) {
+Statistics MeasureVector(const TensorView& golden, const TensorView& tested, const ElementTest& test, Blocks blocks,
+                         TwinCheck* twin) {
   Statistics statistics;
-  HWY_DYNAMIC_DISPATCH(MeasureOnTarget)(golden, tested, test, blocks, statistics);
+  HWY_DYNAMIC_DISPATCH(MeasureOnTarget)(golden, tested, test, blocks, twin, statistics);
   return statistics;
 }
 

@@ -6,6 +6,7 @@
 
 #include "compare/statistics.h"
 #include "compare/tolerance.h"
+#include "compare/twin_check.h"
 #include "formats/core/tensor_view.h"
 
 namespace dumpdiff {
@@ -15,7 +16,7 @@ enum class Blocks : uint8_t { kFull, kRows };
 
 // As MeasureScalar: the same counts and extremes, and sums within 1e-6 of their scale. On one thread.
 Statistics MeasureVector(const TensorView& golden, const TensorView& tested, const ElementTest& test,
-                         Blocks blocks = Blocks::kFull);
+                         Blocks blocks = Blocks::kFull, TwinCheck* twin = nullptr);
 
 // As DecodeElements.
 void DecodeVector(ElementType type, const std::byte* elements, size_t count, double* values);

@@ -82,6 +82,8 @@ struct Tensor {
 
   Tensor Slice(const Box& box) const { return {view.Slice(box), storage}; }
   Status CheckIntact() const { return storage ? storage->CheckIntact() : Status{}; }
+  // Whether the file still reaches the last element. What is cut off reads as zeros, so any other byte spares asking.
+  bool IsUncut() const { return (view.Count() > 0 && view.Span().back() != std::byte{0}) || CheckIntact(); }
 };
 
 // The elements in row-major order.

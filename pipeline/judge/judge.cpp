@@ -150,11 +150,14 @@ Ruling Judge::RulingFor(const Pair& pair, ElementType golden, ElementType tested
   return ruling;
 }
 
-Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling ruling,
-                        const Circumstances& circumstances) const {
+Decision Judge::Compare(const Tensor& golden, const Tensor& tested, Ruling ruling, const Circumstances& circumstances,
+                        const Tensor* twin) const {
   const StageClock::Scope comparing(clock_, Stage::kCompare);
   const ElementTest test = ruling.rule.test;
-  Comparison measured{std::move(ruling), Measure(golden.view, tested.view, test)};
+  std::optional<TwinCheck> check;
+  if (twin != nullptr) check.emplace(golden.view, twin->view);
+  Comparison measured{std::move(ruling), Measure(golden.view, tested.view, test, check ? &*check : nullptr)};
+  measured.twin_is_identical = check && check->Finish() && twin->IsUncut();
   Decision decision{FromStatistics(measured.ruling, measured.statistics), std::move(measured)};
   Judgement& judgement = decision.judgement;
   const Comparison& comparison = *decision.comparison;
@@ -208,7 +211,8 @@ Decision Judge::DecideTensors(const Pair& pair) const {
 }
 
 Decision Judge::DecideTwoWay(const Pair& pair, Ruling ruling) const {
-  Decision decision = Compare(*pair.golden, *pair.tested, std::move(ruling), pair.manner.circumstances);
+  Decision decision =
+      Compare(*pair.golden, *pair.tested, std::move(ruling), pair.manner.circumstances, pair.manner.twin);
   Judgement& judgement = decision.judgement;
   if (pair.manner.advises && judgement.verdict == Verdict::kFail)
     judgement.reason += ValueAdvice(pair.golden->view, pair.tested->view, *decision.comparison, judgement.offenders);

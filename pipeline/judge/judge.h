@@ -47,7 +47,8 @@ class Judge {
 
   // For a source that sums the pieces of a tensor.
   Ruling RulingFor(const Pair& pair, ElementType golden, ElementType tested) const;
-  Decision Compare(const Tensor& golden, const Tensor& tested, Ruling ruling, const Circumstances& circumstances) const;
+  Decision Compare(const Tensor& golden, const Tensor& tested, Ruling ruling, const Circumstances& circumstances,
+                   const Tensor* twin = nullptr) const;
   size_t MostOffenders() const { return options_.offenders; }
 
  private:

@@ -64,6 +64,7 @@ struct Manner {
   std::string_view remark_on_pass;  // these two are appended to the reason
   std::string_view remark_on_fail;
   Circumstances circumstances;
+  const Tensor* twin = nullptr;  // likely has the very bytes of the golden, which the Comparison then tells
 };
 
 // One of several executions of the same work.
@@ -130,6 +131,7 @@ struct Comparison {
   Ruling ruling;
   Statistics statistics;
   std::shared_ptr<const MeasuredError> error;  // only within a Recording
+  bool twin_is_identical = false;
 };
 
 }  // namespace dumpdiff

@@ -11,17 +11,17 @@ namespace {
 
 constexpr int64_t kLargestResident = int64_t{32} << 20;
 
+}  // namespace
+
 // Each column of tiles mostly has a call-op of its own, and would read all the others' bytes again, unless the file is
 // small enough to be kept. Reading a file twice costs more than mapping it.
-bool IsOpenedWhole(const Golden& golden, const Shape& shape, const Box& box) {
+bool GoldenCatalog::IsOpenedWhole(const Golden& golden, const Shape& shape, const Box& box) {
   constexpr int64_t kKeptInStretches = int64_t{2} << 20;
   if (!IsPlainFileName(golden.file) || golden.type->packed) return true;  // only Open refuses or unpacks these
   const int64_t bytes = ElementCount(shape) * static_cast<int64_t>(golden.type->StoredBytes());
   return bytes > kKeptInStretches && bytes <= kLargestResident && shape.size() > 1 &&
          shape.back() >= 2 * box.extent.back();
 }
-
-}  // namespace
 
 bool Golden::IsEmpty() const {
   return std::any_of(shape.begin(), shape.end(), [](int64_t extent) { return extent <= 0; });
@@ -118,12 +118,9 @@ bool GoldenCatalog::BoxHolds(const Golden& golden, const Shape& shape, const Box
   const Shape strides = RowMajorStrides(shape);
   const size_t axis = std::ranges::find_if(box.extent, [](int64_t extent) { return extent > 1; }) - box.extent.begin();
   if (values.Count() * bytes <= kSlabBytes || strides[axis] * bytes > kSlabBytes ||
-      box.extent[axis] * strides[axis] > 2 * values.Count() || policy.read_limit == 0 ||
-      IsOpenedWhole(golden, shape, box)) {
+      box.extent[axis] * strides[axis] > 2 * values.Count() || policy.read_limit == 0) {
     const Result<Tensor> part = OpenBox(golden, shape, box, policy);
-    if (!part || !Identical(part->view, values)) return false;
-    // What is cut off a mapped file reads as zeros, so any other last byte spares asking about the file.
-    return (!box.Empty() && values.Span().back() != std::byte{0}) || part->CheckIntact();
+    return part && Identical(part->view, values) && part->IsUncut();
   }
   const int64_t thickness = kSlabBytes / (strides[axis] * bytes);
   const Descriptor file = OpenOfSize(FolderOf(golden), golden.file, ElementCount(shape) * bytes);

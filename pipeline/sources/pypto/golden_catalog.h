@@ -45,6 +45,8 @@ class GoldenCatalog {
   // A box of the file's values, when they are seen in `shape`, which has as many. The golden's type must be known.
   // Neighbouring boxes share what was read for them.
   Result<Tensor> OpenBox(const Golden& golden, const Shape& shape, const Box& box, const IoPolicy& policy) const;
+  // Whether all boxes like that one are views of the whole file.
+  static bool IsOpenedWhole(const Golden& golden, const Shape& shape, const Box& box);
   // Whether that box has the very bytes of `values`. A large one is never held whole for this.
   bool BoxHolds(const Golden& golden, const Shape& shape, const Box& box, const TensorView& values,
                 const IoPolicy& policy) const;

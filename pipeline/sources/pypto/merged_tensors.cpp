@@ -29,6 +29,14 @@ std::optional<Box> JudgedBoxOf(const Golden* golden, const DumpHeader& header) {
   return is_reshaped_in_place ? std::optional(raw) : std::nullopt;
 }
 
+// The comparison's prefetches would pass over pages that are not mapped yet.
+void FaultIn(Bytes span) {
+  constexpr size_t kMappedByAFault = size_t{64} << 10;
+  const auto* bytes = reinterpret_cast<const volatile uint8_t*>(span.data());
+  for (size_t at = 0; at < span.size() + kMappedByAFault; at += kMappedByAFault)
+    static_cast<void>(bytes[std::min(at, span.size() - 1)]);
+}
+
 // Gives the header the earliest time of the tiles, and their loop values if they all agree.
 void NoteWhatTilesShare(const std::vector<TileRecord>& records, MergedTensor& tensor) {
   DumpHeader& shared = tensor.header;
@@ -108,12 +116,14 @@ void MergedTensors::LoadPartOfWhole(LoadedTile& tile) const {
   if (!judged || !Contains(*judged, tile.box)) return;
   const Result<Shape> shape = ShapeOfGolden(*whole, header, tile.box);
   if (!shape) return;
-  tile.goldens_agree =
-      tile.golden && inputs_.catalog->BoxHolds(*whole, *shape, tile.box, tile.golden->view, context_.io);
-  if (tile.goldens_agree) {
+  if (!GoldenCatalog::IsOpenedWhole(*whole, *shape, tile.box))
+    tile.goldens_agree =
+        tile.golden && inputs_.catalog->BoxHolds(*whole, *shape, tile.box, tile.golden->view, context_.io);
+  if (tile.goldens_agree.value_or(false)) {
     tile.of_whole = tile.golden;
   } else if (Result<Tensor> golden = inputs_.catalog->OpenBox(*whole, *shape, tile.box, context_.io)) {
     tile.of_whole = std::move(*golden);
+    if (!tile.goldens_agree.has_value()) FaultIn(tile.of_whole->view.Span());
   }
 }
 
@@ -131,7 +141,7 @@ uint64_t MergedTensors::Offer(const LoadedTile& tile, const Comparison* comparis
   const bool same_rule = comparison != nullptr && comparison->ruling.rule.test == ruling.rule.test &&
                          comparison->ruling.rule.match == ruling.rule.match;
   const auto sum = [&] {
-    return same_rule && tile.goldens_agree
+    return same_rule && tile.goldens_agree.value_or(comparison->twin_is_identical)
                ? SumOfPiece(piece, tile.box.offset, raw_shape, comparison->statistics, row)
                : ComparePiece({*tile.of_whole, *tile.tested}, piece, header, std::move(ruling));
   };

@@ -30,11 +30,11 @@ struct LoadedTile {
   // The elements that mean something, in row-major order, and their place in the raw tensor.
   std::optional<Tensor> tested;
   Box box;
-  std::optional<Tensor> golden;      // of the same shape
-  std::optional<Tensor> of_whole;    // its part of the raw tensor's golden, if it is to be compared with that at once
-  bool goldens_agree = false;        // those two, bit for bit
-  int64_t golden_left_over = 0;      // elements of the golden that the dump does not reach
-  std::optional<Obstacle> obstacle;  // the first that was met
+  std::optional<Tensor> golden;       // of the same shape
+  std::optional<Tensor> of_whole;     // its part of the raw tensor's golden, if it is to be compared with that at once
+  std::optional<bool> goldens_agree;  // those two, bit for bit; unset if the comparison is to tell
+  int64_t golden_left_over = 0;       // elements of the golden that the dump does not reach
+  std::optional<Obstacle> obstacle;   // the first that was met
   uint64_t bytes_read = 0;
 };
 

@@ -112,6 +112,7 @@ class VerifySource : public Source {
     } else {
       pair.golden.error() = *tile.obstacle;
     }
+    if (tile.of_whole && !tile.goldens_agree.has_value()) pair.manner.twin = &*tile.of_whole;
     if (tile.tested) pair.tested.emplace(*tile.tested);
     pair.manner.circumstances.inherited_error = [this, number = item.number] {
       return inputs_.listing[number].parsed.operand.is_output ? input_errors_->Before(number) : UnknownInheritedError();

@@ -160,6 +160,38 @@ TEST(Identical, SeesAnyElementOfABoxAndNoneBesideIt) {
   }
 }
 
+TEST(TwinCheck, SeesAnyElementOfItsBoxAndNoneBesideIt) {
+  // Rows that straddle blocks, rows longer than a block, short rows, three axes, and more than one chunk.
+  for (const Shape& extent : {Shape{70, 200}, {3, 5000}, {900, 7}, {2, 40, 100}, {1, 90, 64}, {600, 1000}}) {
+    Shape shape = extent;
+    shape.back() += 9;
+    Box box = Box::Whole(extent);
+    box.offset.back() = 4;
+    const std::vector<float> ones(ElementCount(extent), 1);
+    const TensorView golden = TensorView::Dense(ones.data(), ElementType::kFloat32, extent);
+    std::vector<float> whole(ElementCount(shape), 1);
+    const TensorView twin = TensorView::Dense(whole.data(), ElementType::kFloat32, shape).Slice(box);
+    const int64_t count = std::ssize(whole);
+    for (const int64_t place : {int64_t{3}, int64_t{4}, shape.back(), count / 3, count / 2 + 5, count - 6, count - 5}) {
+      whole[place] = 2;
+      TwinCheck check(golden, twin);
+      EXPECT_EQ(Measure(golden, golden, {}, &check).golden.sum, ElementCount(extent));
+      EXPECT_EQ(check.Finish(), !Contains(box, {CoordinatesOf(place, shape), Shape(shape.size(), 1)}))
+          << ShapeText(extent) << " at " << place;
+      whole[place] = 1;
+    }
+  }
+}
+
+TEST(TwinCheck, RefusesTheSameBytesAsAnotherType) {
+  const std::vector<float> values(8192, 1);
+  const TensorView golden = TensorView::Dense(values.data(), ElementType::kFloat32, {64, 128});
+  const TensorView twin = TensorView::Dense(values.data(), ElementType::kInt32, {64, 128});
+  TwinCheck check(golden, twin);
+  Measure(golden, golden, {}, &check);
+  EXPECT_FALSE(check.Finish());
+}
+
 TEST(Offenders, ComeInOrderOrWorstFirst) {
   std::vector<float> golden(1500000, 1);
   std::vector<float> tested = golden;

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "pipeline/judge/judge.h"
 #include "tests/support/test_run.h"
 
 namespace dumpdiff::testing {
@@ -22,7 +23,11 @@ TEST(WholeGoldens, OneThatIsCutShortWhileItIsMappedIsNotTakenForZeros) {
   const Golden& whole = *catalog.WholeTensor(12);
   const auto holds_only = [&](double value) {
     const Tensor values = MakeTensor(ElementType::kFloat16, tile.extent, Values(ElementCount(tile.extent), value));
-    return catalog.BoxHolds(whole, shape, tile, values.view, {});
+    const bool holds = catalog.BoxHolds(whole, shape, tile, values.view, {});
+    const Tensor twin = catalog.OpenBox(whole, shape, tile, {}).value();
+    const Decision decision = Judge({}, clock).Decide({.golden = values, .tested = values, .manner = {.twin = &twin}});
+    EXPECT_EQ(decision.comparison->twin_is_identical, holds);
+    return holds;
   };
   ASSERT_TRUE(holds_only(1));
   std::filesystem::resize_file(catalog.PathOf(whole), 1000);
