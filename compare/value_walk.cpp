@@ -45,28 +45,36 @@ class PageTrimmer {
 // Both sides' doubles then fit in the first-level cache.
 constexpr int64_t kLongestStep = 1024;
 
+template <typename Visit>
 void WalkInBlocks(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
-                  int64_t first_step, const std::function<bool(const ValueBlock&)>& visit) {
+                  int64_t first_step, const Visit& visit) {
   BlockReader reader(golden, tested);
   PageTrimmer golden_pages(golden);
   PageTrimmer tested_pages(tested);
-  alignas(64) std::array<double, kLongestStep> golden_values;
-  alignas(64) std::array<double, kLongestStep> tested_values;
-  const double* tested_first = &golden == &tested ? golden_values.data() : tested_values.data();
   const auto longest_step = static_cast<int64_t>(std::bit_floor(
       static_cast<uint64_t>(std::min({kLongestStep, golden_pages.ElementsBetween(), tested_pages.ElementsBetween()}))));
   int64_t step = std::min(first_step, longest_step);
   for (const FlatRange range : ranges) {
     for (int64_t first = range.begin; first < range.end; step = std::min(2 * step, longest_step)) {
       const PairBlock block = reader.Read(first, std::min(first + step, range.end));
-      DecodeVector(golden.type, block.golden, block.count, golden_values.data());
-      if (&golden != &tested) DecodeVector(tested.type, block.tested, block.count, tested_values.data());
-      if (!visit({first, {golden_values.data(), block.count}, {tested_first, block.count}, block})) return;
+      if (!visit(first, block)) return;
       golden_pages.Touched(block.count);
       tested_pages.Touched(block.count);
       first += static_cast<int64_t>(block.count);
     }
   }
+}
+
+void WalkDecoded(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
+                 int64_t first_step, const std::function<bool(const ValueBlock&)>& visit) {
+  alignas(64) std::array<double, kLongestStep> golden_values;
+  alignas(64) std::array<double, kLongestStep> tested_values;
+  const double* tested_first = &golden == &tested ? golden_values.data() : tested_values.data();
+  WalkInBlocks(golden, tested, ranges, first_step, [&](int64_t first, const PairBlock& block) {
+    DecodeVector(golden.type, block.golden, block.count, golden_values.data());
+    if (&golden != &tested) DecodeVector(tested.type, block.tested, block.count, tested_values.data());
+    return visit({first, {golden_values.data(), block.count}, {tested_first, block.count}, block});
+  });
 }
 
 }  // namespace
@@ -86,12 +94,20 @@ void JoinRanges(std::vector<FlatRange>& ranges) {
 
 void WalkValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
                 const std::function<bool(const ValueBlock&)>& visit) {
-  WalkInBlocks(golden, tested, ranges, 128, visit);
+  WalkDecoded(golden, tested, ranges, 128, visit);
 }
 
 void WalkAlignedValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
                        const std::function<bool(const ValueBlock&)>& visit) {
-  WalkInBlocks(golden, tested, ranges, kLongestStep, visit);
+  WalkDecoded(golden, tested, ranges, kLongestStep, visit);
+}
+
+void WalkAlignedBlocks(const TensorView& golden, const TensorView& tested, FlatRange range,
+                       const std::function<void(int64_t, const PairBlock&)>& visit) {
+  WalkInBlocks(golden, tested, {&range, 1}, kLongestStep, [&](int64_t first, const PairBlock& block) {
+    visit(first, block);
+    return true;
+  });
 }
 
 }  // namespace dumpdiff

@@ -28,4 +28,8 @@ void WalkValues(const TensorView& golden, const TensorView& tested, std::span<co
 void WalkAlignedValues(const TensorView& golden, const TensorView& tested, std::span<const FlatRange> ranges,
                        const std::function<bool(const ValueBlock&)>& visit);
 
+// The same without decoding. `visit` gets each block's flat index too.
+void WalkAlignedBlocks(const TensorView& golden, const TensorView& tested, FlatRange range,
+                       const std::function<void(int64_t, const PairBlock&)>& visit);
+
 }  // namespace dumpdiff

@@ -6,49 +6,108 @@
 
 #include <hwy/highway.h>
 
+#include <bit>
+
 #include "compare/simd/lanes-inl.h"
+#include "compare/simd/vector_kernel.h"
+#include "formats/core/element_codec.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace dumpdiff::HWY_NAMESPACE {
 
-template <class Mask>
-HWY_INLINE uint64_t BitsOf(Mask mask) {
+template <typename T>
+HWY_INLINE uint64_t BitsOf(hn::Mask<Tag<T>> mask) {
   std::array<uint8_t, 8> bytes{};
-  hn::StoreMaskBits(Tag<double>(), mask, bytes.data());
-  return bytes[0];  // a vector has at most eight doubles
+  hn::StoreMaskBits(Tag<T>(), mask, bytes.data());
+  return bytes[0] | uint64_t{bytes[1]} << 8;  // a vector has at most 16 lanes
 }
 
-HWY_INLINE Vector<double> OnLine(const ErrorLimit::Line& line, Vector<double> size) {
-  return hn::Add(hn::Mul(hn::Set(Tag<double>(), line.slope), size), hn::Set(Tag<double>(), line.base));
+// ErrorLimit::At. Beyond the range of T, a constant is infinite.
+template <typename T>
+HWY_INLINE Vector<T> LimitAt(const ErrorLimit& limit, Vector<T> size) {
+  const auto set = [](double value) HWY_ATTR { return hn::Set(Tag<T>(), static_cast<T>(value)); };
+  const auto on = [&](const ErrorLimit::Line& line)
+                      HWY_ATTR { return hn::Add(hn::Mul(set(line.slope), size), set(line.base)); };
+  return hn::Min(hn::Max(on(limit.floor), hn::Min(on(limit.tolerated), set(limit.cap))), on(limit.ceiling));
 }
 
-// Both return how many elements they marked, which is whole words.
-size_t MarkErrorsOnTarget(const double* golden, const double* tested, size_t count, const ErrorLimit& shared_limit,
-                          uint64_t* marks) {
+// Of 64 elements.
+HWY_INLINE uint64_t MarksOfWord(const double* golden, const double* tested, const ErrorLimit& limit) {
   const Tag<double> d;
-  const ErrorLimit limit = shared_limit;  // a copy, so that the stores below do not force it to be reloaded
-  size_t done = 0;
-  for (; done + 64 <= count; done += 64) {
-    uint64_t marked = 0;
-    Vector<double> error_sum = hn::Zero(d);
-    for (size_t i = 0; i < 64; i += hn::Lanes(d)) {
-      const Vector<double> value = hn::LoadU(d, golden + done + i);
-      const Vector<double> error = hn::Abs(hn::Sub(hn::LoadU(d, tested + done + i), value));
-      const Vector<double> size = hn::Abs(value);
-      const Vector<double> raised = hn::Min(OnLine(limit.tolerated, size), hn::Set(d, limit.cap));
-      const Vector<double> most = hn::Min(hn::Max(OnLine(limit.floor, size), raised), OnLine(limit.ceiling, size));
-      marked |= BitsOf(hn::Gt(error, most)) << i;
-      error_sum = hn::Add(error_sum, error);
-    }
-    if (!hn::AllTrue(d, hn::Lt(error_sum, hn::Set(d, HUGE_VAL)))) {
-      marked = 0;
-      for (size_t i = 0; i < 64; ++i) marked |= uint64_t{IsMarked(golden[done + i], tested[done + i], limit)} << i;
-    }
-    marks[done / 64] = marked;
+  uint64_t marked = 0;
+  Vector<double> error_sum = hn::Zero(d);
+  for (size_t i = 0; i < 64; i += hn::Lanes(d)) {
+    const Vector<double> value = LoadWide(golden + i);
+    const Vector<double> error = hn::Abs(hn::Sub(LoadWide(tested + i), value));
+    marked |= BitsOf<double>(hn::Gt(error, LimitAt<double>(limit, hn::Abs(value)))) << i;
+    error_sum = hn::Add(error_sum, error);
   }
-  return done;
+  if (hn::AllTrue(d, hn::Lt(error_sum, hn::Set(d, HUGE_VAL)))) return marked;
+  marked = 0;
+  for (size_t i = 0; i < 64; ++i) marked |= uint64_t{IsMarked(golden[i], tested[i], limit)} << i;
+  return marked;
 }
 
+// These two take a copy of the limit, so that their stores do not force it to be reloaded.
+HWY_NOINLINE void MarkInDoubles(const PairBlock& block, size_t first, size_t end, const ErrorLimit limit,
+                                uint64_t* marks) {
+  Buffer<double, 512> golden;
+  Buffer<double, 512> tested;
+  for (; first < end; first += golden.size()) {
+    const size_t count = std::min(golden.size(), end - first);
+    DecodeVector(block.golden_type, block.Golden(first), count, golden.data());
+    DecodeVector(block.tested_type, block.Tested(first), count, tested.data());
+    for (size_t i = 0; i + 64 <= count; i += 64) marks[(first + i) / 64] = MarksOfWord(&golden[i], &tested[i], limit);
+  }
+}
+
+// Leaves a word to the doubles if it has an error that is NaN, or so near its limit that rounding could decide.
+template <class Loader>
+void MarkInFloats(const PairBlock& block, const ErrorLimit limit, uint64_t* marks) {
+  const Tag<float> d;
+  const Vector<float> margin = hn::Set(d, 1e-6F);
+  const Vector<float> underflow = hn::Set(d, 1e-37F);
+  uint64_t unsure_words = 0;
+  for (size_t word = 0, words = block.count / 64; word < words; ++word) {
+    uint64_t marked = 0;
+    auto are_sure = hn::FirstN(d, hn::Lanes(d));
+    for (size_t i = 0; i < 64; i += hn::Lanes(d)) {
+      const Vector<float> golden = Loader::Load(block.golden, 64 * word + i);
+      const Vector<float> error = hn::Abs(hn::Sub(Loader::Load(block.tested, 64 * word + i), golden));
+      const Vector<float> most = LimitAt<float>(limit, hn::Abs(golden));
+      marked |= BitsOf<float>(hn::Gt(error, most)) << i;
+      const auto is_far = hn::Gt(hn::Abs(hn::Sub(error, most)), hn::MulAdd(error, margin, underflow));
+      are_sure = hn::And(are_sure, hn::Or(is_far, hn::Eq(error, hn::Zero(d))));
+    }
+    marks[word] = marked;
+    unsure_words |= uint64_t{!hn::AllTrue(d, are_sure)} << word;
+  }
+  static_assert(kBlockElements <= size_t{64} * 64);
+  for (; unsure_words != 0; unsure_words &= unsure_words - 1) {
+    const size_t first = size_t{64} * std::countr_zero(unsure_words);
+    MarkInDoubles(block, first, first + 64, limit, marks);
+  }
+}
+
+// Whether floats give the limit within a few roundings.
+bool FitsFloats(const ErrorLimit& limit) {
+  return limit.cap >= 0 &&
+         std::ranges::all_of(std::array{limit.floor, limit.tolerated, limit.ceiling}, [](ErrorLimit::Line line) {
+           return line.base >= 0 && (line.slope == 0 || (line.slope > 1e-30 && line.slope < 1e30));
+         });
+}
+
+// It marks whole words only.
+void MarkErrorsOnTarget(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks) {
+  if (block.golden_type == block.tested_type && FitsFloats(limit)) {
+    if (block.golden_type == ElementType::kFloat16) return MarkInFloats<Float16Loader>(block, limit, marks);
+    if (block.golden_type == ElementType::kBFloat16) return MarkInFloats<BFloat16Loader>(block, limit, marks);
+    if (block.golden_type == ElementType::kFloat32) return MarkInFloats<NativeLoader<float>>(block, limit, marks);
+  }
+  MarkInDoubles(block, 0, block.count, limit, marks);
+}
+
+// Returns how many elements it marked, which is whole words.
 size_t MarkNearOnTarget(const double* values, size_t count, double target, double distance, uint64_t* marks) {
   const Tag<double> d;
   size_t done = 0;
@@ -56,7 +115,7 @@ size_t MarkNearOnTarget(const double* values, size_t count, double target, doubl
     uint64_t marked = 0;
     for (size_t i = 0; i < 64; i += hn::Lanes(d)) {
       const Vector<double> apart = hn::Abs(hn::Sub(hn::LoadU(d, values + done + i), hn::Set(d, target)));
-      marked |= BitsOf(hn::Le(apart, hn::Set(d, distance))) << i;
+      marked |= BitsOf<double>(hn::Le(apart, hn::Set(d, distance))) << i;
     }
     marks[done / 64] = marked;
   }
@@ -72,11 +131,14 @@ namespace dumpdiff {
 HWY_EXPORT(MarkErrorsOnTarget);
 HWY_EXPORT(MarkNearOnTarget);
 
-void MarkErrors(std::span<const double> golden, std::span<const double> tested, const ErrorLimit& limit,
-                uint64_t* marks) {
-  size_t i = HWY_DYNAMIC_DISPATCH(MarkErrorsOnTarget)(golden.data(), tested.data(), golden.size(), limit, marks);
-  if (i < golden.size()) marks[i / 64] = 0;
-  for (; i < golden.size(); ++i) marks[i / 64] |= uint64_t{IsMarked(golden[i], tested[i], limit)} << i % 64;
+void MarkErrors(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks) {
+  HWY_DYNAMIC_DISPATCH(MarkErrorsOnTarget)(block, limit, marks);
+  if (block.count % 64 != 0) marks[block.count / 64] = 0;
+  for (size_t i = block.count / 64 * 64; i < block.count; ++i) {
+    const bool is_marked = IsMarked(DecodeElement(block.golden_type, block.Golden(i)),
+                                    DecodeElement(block.tested_type, block.Tested(i)), limit);
+    marks[i / 64] |= uint64_t{is_marked} << i % 64;
+  }
 }
 
 void MarkNear(std::span<const double> values, double target, double distance, uint64_t* marks) {

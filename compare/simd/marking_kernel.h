@@ -1,10 +1,12 @@
-// Marks elements of decoded blocks, one bit each from the lowest on. The unused bits of the last word are cleared.
+// Marks elements of a block, one bit each from the lowest on. The unused bits of the last word are cleared.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <span>
+
+#include "compare/scalar_kernel.h"
 
 namespace dumpdiff {
 
@@ -34,8 +36,7 @@ inline bool IsMarked(double golden, double tested, const ErrorLimit& limit) {
   return golden != tested && !(std::isnan(golden) && std::isnan(tested));
 }
 
-void MarkErrors(std::span<const double> golden, std::span<const double> tested, const ErrorLimit& limit,
-                uint64_t* marks);
+void MarkErrors(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks);
 
 // Marks the values within `distance` of `target`.
 void MarkNear(std::span<const double> values, double target, double distance, uint64_t* marks);

@@ -14,17 +14,23 @@ namespace dumpdiff::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-double LargestFiniteOnTarget(std::span<const double> errors) {
+ErrorTally SubtractOnTarget(std::span<const double> golden, const double* tested, double* errors) {
   const hn::ScalableTag<double> d;
-  auto in_lanes = hn::Zero(d);
+  auto largest = hn::Zero(d);
+  size_t zeros = 0;
+  size_t finite = 0;
   size_t i = 0;
-  for (; i + hn::Lanes(d) <= errors.size(); i += hn::Lanes(d)) {
-    const auto some = hn::LoadU(d, &errors[i]);
-    in_lanes = hn::Max(in_lanes, hn::IfThenElseZero(hn::Lt(some, hn::Set(d, HUGE_VAL)), some));
+  for (; i + hn::Lanes(d) <= golden.size(); i += hn::Lanes(d)) {
+    const auto some = hn::Abs(hn::Sub(hn::LoadU(d, tested + i), hn::LoadU(d, &golden[i])));
+    const auto is_finite = hn::Lt(some, hn::Set(d, HUGE_VAL));
+    hn::StoreU(some, d, errors + i);
+    zeros += hn::CountTrue(d, hn::Eq(some, hn::Zero(d)));
+    finite += hn::CountTrue(d, is_finite);
+    largest = hn::Max(largest, hn::IfThenElseZero(is_finite, some));
   }
-  double largest = hn::GetLane(hn::MaxOfLanes(d, in_lanes));
-  for (; i < errors.size(); ++i) largest = std::max(largest, std::isfinite(errors[i]) ? errors[i] : 0);
-  return largest;
+  ErrorTally tally{static_cast<int64_t>(zeros), static_cast<int64_t>(finite), hn::GetLane(hn::MaxOfLanes(d, largest))};
+  for (; i < golden.size(); ++i) tally.Add(errors[i] = std::abs(tested[i] - golden[i]));
+  return tally;
 }
 
 int64_t CountAtLeastOnTarget(std::span<const double> errors, double least) {
@@ -59,11 +65,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dumpdiff {
 
-HWY_EXPORT(LargestFiniteOnTarget);
+HWY_EXPORT(SubtractOnTarget);
 HWY_EXPORT(CountAtLeastOnTarget);
 HWY_EXPORT(KeepLargerOnTarget);
 
-double LargestFinite(std::span<const double> errors) { return HWY_DYNAMIC_DISPATCH(LargestFiniteOnTarget)(errors); }
+ErrorTally Subtract(std::span<const double> golden, std::span<const double> tested, double* errors) {
+  return HWY_DYNAMIC_DISPATCH(SubtractOnTarget)(golden, tested.data(), errors);
+}
 
 int64_t CountAtLeast(std::span<const double> errors, double least) {
   return HWY_DYNAMIC_DISPATCH(CountAtLeastOnTarget)(errors, least);

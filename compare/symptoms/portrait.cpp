@@ -18,6 +18,7 @@ namespace {
 
 constexpr int64_t kMostPictured = int64_t{1} << 18;
 constexpr int64_t kMostCellsAcross = 64;
+constexpr size_t kCellCharacters = 17;
 constexpr size_t kWorstListed = 10;
 constexpr int kMostDecades = 12;
 
@@ -27,13 +28,13 @@ constexpr int kDecades = 633;
 
 class DecadeCounter {
  public:
-  void Add(std::span<const double> errors) {
-    const int64_t unequal = std::ssize(errors) - std::ranges::count(errors, 0.0);
-    equal_ += std::ssize(errors) - unequal;
+  void Add(std::span<const double> errors, const ErrorTally& tally) {
+    const int64_t unequal = std::ssize(errors) - tally.zeros;
+    equal_ += tally.zeros;
     if (unequal == 0) return;
-    int64_t counted = CountAtLeast(errors, HUGE_VAL);
+    int64_t counted = std::ssize(errors) - tally.finite;
     nonfinite_ += counted;
-    const int64_t highest = std::ranges::upper_bound(Starts(), LargestFinite(errors)) - Starts().begin() - 1;
+    const int64_t highest = std::ranges::upper_bound(Starts(), tally.largest_finite) - Starts().begin() - 1;
     // Decades further down would not be told apart in the end.
     const int64_t lowest = std::max<int64_t>(highest - kMostDecades + 1, 0);
     for (int64_t place = highest; counted < unequal; --place) {
@@ -88,7 +89,7 @@ char* WriteLeadingBits(uint64_t bits, int characters, char* text) {
 
 void AppendCell(const Probe& element, double error, std::string& text) {
   static_assert(kMostPictured == 1 << 18);
-  std::array<char, 17> cell;
+  std::array<char, kCellCharacters> cell;
   char* end = WriteLeadingBits(static_cast<uint64_t>(element.index) << 46, 3, cell.data());
   for (const auto& [value, characters] : {std::pair(element.golden, 5), {element.tested, 5}, {error, 4}})
     end = WriteLeadingBits(std::bit_cast<uint64_t>(std::isnan(value) ? NAN : value), characters, end);
@@ -105,11 +106,13 @@ double ErrorAt(const ValueBlock& block, size_t i) {
   return std::isnan(error) ? HUGE_VAL : error;
 }
 
-void FindErrors(const ValueBlock& block, std::vector<double>& errors) {
+ErrorTally FindErrors(const ValueBlock& block, std::vector<double>& errors) {
   errors.resize(block.golden.size());
-  for (size_t i = 0; i < errors.size(); ++i) errors[i] = std::abs(block.tested[i] - block.golden[i]);
-  if (!block.stored.Has64BitIntegers() && CountAtLeast(errors, 0) == std::ssize(errors)) return;
-  for (size_t i = 0; i < errors.size(); ++i) errors[i] = ErrorAt(block, i);
+  ErrorTally tally = Subtract(block.golden, block.tested, errors.data());
+  if (!block.stored.Has64BitIntegers() && tally.finite == std::ssize(errors)) return tally;
+  tally = {};
+  for (size_t i = 0; i < errors.size(); ++i) tally.Add(errors[i] = ErrorAt(block, i));
+  return tally;
 }
 
 // Finds the first of the largest errors in each cell: down the columns of a line of cells, and then across.
@@ -126,6 +129,11 @@ class CellPainter {
     portrait.columns = std::min(width, kMostCellsAcross);
     largest_.assign(width, kNoError);
     rows_.resize(width);
+    const double squeeze = static_cast<double>(portrait.columns) / static_cast<double>(width);
+    const auto cell_of = [&](int64_t column) { return static_cast<int64_t>(static_cast<double>(column) * squeeze); };
+    for (int64_t column = 1; column <= width; ++column) {
+      if (column == width || cell_of(column) != cell_of(column - 1)) cell_ends_.push_back(column);
+    }
   }
 
   // The errors come in order, without gaps.
@@ -145,6 +153,7 @@ class CellPainter {
   void Finish(const TensorView& golden, const TensorView& tested) {
     EndLine();
     const std::vector<Probe> elements = ProbesAt(golden, tested, indices_);
+    portrait_.elements.reserve(elements.size() * kCellCharacters);
     for (size_t i = 0; i < elements.size(); ++i) AppendCell(elements[i], errors_[i], portrait_.elements);
   }
 
@@ -152,18 +161,20 @@ class CellPainter {
   static constexpr double kNoError = -1;
 
   void EndLine() {
-    const int64_t width = portrait_.width;
-    const double squeeze = static_cast<double>(portrait_.columns) / static_cast<double>(width);
-    const auto cell_of = [&](int64_t column) { return static_cast<int64_t>(static_cast<double>(column) * squeeze); };
-    for (int64_t column = 0; column < width;) {
-      int64_t worst = column;
-      for (const int64_t cell = cell_of(column++); column < width && cell_of(column) == cell; ++column) {
-        if (largest_[column] < largest_[worst]) continue;
-        if (largest_[column] > largest_[worst] || rows_[column] < rows_[worst]) worst = column;
+    int64_t begin = 0;
+    for (const int64_t end : cell_ends_) {
+      // Two loops without branches, since there is no telling which column wins.
+      double largest = kNoError;
+      for (int64_t column = begin; column < end; ++column) largest = std::max(largest, largest_[column]);
+      if (largest == kNoError) break;  // past a folded vector's end
+      int64_t first = INT64_MAX;
+      for (int64_t column = begin; column < end; ++column) {
+        const int64_t index = static_cast<int64_t>(rows_[column]) * portrait_.width + column;
+        first = std::min(first, index + int64_t{largest_[column] < largest} * kMostPictured);
       }
-      if (largest_[worst] == kNoError) break;  // past a folded vector's end
-      indices_.push_back(static_cast<int64_t>(rows_[worst]) * width + worst);
-      errors_.push_back(largest_[worst]);
+      indices_.push_back(first);
+      errors_.push_back(largest);
+      begin = end;
     }
     std::ranges::fill(largest_, kNoError);
     ++line_;
@@ -174,9 +185,10 @@ class CellPainter {
   int64_t line_ = 0;
   int64_t row_ = 0;
   int64_t column_ = 0;
-  std::vector<double> largest_;   // by column, in the line at hand
-  std::vector<double> rows_;      // where those are
-  std::vector<int64_t> indices_;  // by cell
+  std::vector<int64_t> cell_ends_;  // in columns
+  std::vector<double> largest_;     // by column, in the line at hand
+  std::vector<double> rows_;        // where those are
+  std::vector<int64_t> indices_;    // by cell
   std::vector<double> errors_;
 };
 
@@ -211,9 +223,9 @@ Portrait MakePortrait(const TensorView& golden, const TensorView& tested, int64_
   std::vector<double> errors;
   const std::array<FlatRange, 1> everything = {{{0, golden_part.Count()}}};
   WalkValues(golden_part, tested_part, everything, [&](const ValueBlock& block) {
-    FindErrors(block, errors);
+    const ErrorTally tally = FindErrors(block, errors);
     cells.Add(errors);
-    decades.Add(errors);
+    decades.Add(errors, tally);
     return true;
   });
   cells.Finish(golden_part, tested_part);

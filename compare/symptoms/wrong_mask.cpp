@@ -6,6 +6,7 @@
 #include <bit>
 #include <numeric>
 
+#include "compare/simd/vector_kernel.h"
 #include "compare/value_walk.h"
 
 namespace dumpdiff {
@@ -14,10 +15,12 @@ namespace {
 constexpr int64_t kPagesInTask = 128;
 
 // Beyond 2^53, two integers that differ can be the same double.
-void MarkHugeIntegers(const ValueBlock& block, const ErrorLimit& limit, uint64_t* marks) {
-  for (size_t i = 0; i < block.golden.size(); ++i) {
-    if (std::abs(block.golden[i]) < 0x1p53) continue;
-    marks[i / 64] |= uint64_t{block.stored.Difference(i) > limit.At(std::abs(block.golden[i]))} << i % 64;
+void MarkHugeIntegers(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks) {
+  std::array<double, kBlockElements> golden;
+  DecodeVector(block.golden_type, block.golden, block.count, golden.data());
+  for (size_t i = 0; i < block.count; ++i) {
+    if (std::abs(golden[i]) < 0x1p53) continue;
+    marks[i / 64] |= uint64_t{block.Difference(i) > limit.At(std::abs(golden[i]))} << i % 64;
   }
 }
 
@@ -42,19 +45,18 @@ WrongMask::WrongMask(const TensorView& golden, const TensorView& tested, const E
 void WrongMask::MarkPages(const TensorView& golden, const TensorView& tested, const ErrorLimit& limit, int64_t first,
                           int64_t last) {
   Page page{};
-  const std::array<FlatRange, 1> range = {{{first * kPageElements, std::min(last * kPageElements, size_)}}};
-  WalkAlignedValues(golden, tested, range, [&](const ValueBlock& block) {
-    uint64_t* marks = &page[block.first % kPageElements / 64];
-    MarkErrors(block.golden, block.tested, limit, marks);
-    if (block.stored.Has64BitIntegers()) MarkHugeIntegers(block, limit, marks);
-    const int64_t end = block.first + std::ssize(block.golden);
-    if (end % kPageElements != 0 && end != size_) return true;
-    const int64_t number = block.first / kPageElements;
+  const FlatRange range{first * kPageElements, std::min(last * kPageElements, size_)};
+  WalkAlignedBlocks(golden, tested, range, [&](int64_t begin, const PairBlock& block) {
+    uint64_t* marks = &page[begin % kPageElements / 64];
+    MarkErrors(block, limit, marks);
+    if (block.Has64BitIntegers()) MarkHugeIntegers(block, limit, marks);
+    const int64_t end = begin + static_cast<int64_t>(block.count);
+    if (end % kPageElements != 0 && end != size_) return;
+    const int64_t number = begin / kPageElements;
     int64_t& wrong = before_[number + 1];
     for (const uint64_t word : page) wrong += Ones(word);
     if (wrong > 0 && wrong < kPageElements) pages_[number] = std::make_unique<Page>(page);
     page = {};
-    return true;
   });
 }
 

@@ -167,15 +167,46 @@ TEST_P(EveryTarget, MarksWhatTheTwinMarks) {
       tested[i] = i % 5 == 4 ? odd[i / 5 % 4] : tested[i] + golden[i];
       if (i % 15 == 14) golden[i] = odd[i / 60 % 4];
     }
-    std::vector<uint64_t> errors((count + 63) / 64, ~uint64_t{0});
-    std::vector<uint64_t> near = errors;
-    MarkErrors(golden, tested, limit, errors.data());
-    MarkNear(tested, 0.5, 0.25, near.data());
-    for (size_t i = 0; i < 64 * errors.size(); ++i) {
-      EXPECT_EQ(errors[i / 64] >> i % 64 & 1, i < count && IsMarked(golden[i], tested[i], limit))
-          << i << " of " << count;
-      EXPECT_EQ(near[i / 64] >> i % 64 & 1, i < count && std::abs(tested[i] - 0.5) <= 0.25) << i << " of " << count;
+    std::vector<uint64_t> marks((count + 63) / 64, ~uint64_t{0});
+    const auto expect_marked = [&](const auto& is_marked) {
+      for (size_t i = 0; i < 64 * marks.size(); ++i)
+        EXPECT_EQ(marks[i / 64] >> i % 64 & 1, i < count && is_marked(i)) << i << " of " << count;
+      std::ranges::fill(marks, ~uint64_t{0});
+    };
+    MarkNear(tested, 0.5, 0.25, marks.data());
+    expect_marked([&](size_t i) { return std::abs(tested[i] - 0.5) <= 0.25; });
+    using enum ElementType;
+    for (const auto& [of_golden, of_tested] : {std::pair(kFloat64, kFloat64),
+                                               {kFloat32, kFloat32},
+                                               {kFloat16, kFloat16},
+                                               {kBFloat16, kBFloat16},
+                                               {kFloat32, kFloat16}}) {
+      const Tensor a = MakeTensor(of_golden, {std::ssize(golden)}, golden);
+      const Tensor b = MakeTensor(of_tested, {std::ssize(tested)}, tested);
+      const PairBlock block{a.view.data, b.view.data, of_golden, of_tested, count};
+      MarkErrors(block, limit, marks.data());
+      expect_marked([&](size_t i) {
+        return IsMarked(DecodeElement(of_golden, block.Golden(i)), DecodeElement(of_tested, block.Tested(i)), limit);
+      });
     }
+  }
+}
+
+TEST_P(EveryTarget, MarksFloatsAtTheLimitAsDoublesWould) {
+  for (const double scale : {1.0, 1e-41, 1e-36, 1e38}) {
+    const ErrorLimit limit{{0.01, 0.01 * scale}, {0.1, 0.2 * scale}, 0.3 * scale, {2.5, 0.05 * scale}};
+    const std::vector<double> values = NormalValues(kBlockElements, 3, scale);
+    std::vector<float> golden(values.begin(), values.end());
+    std::vector<float> tested = golden;
+    // One in a word, since a single unsure element takes its whole word to the doubles.
+    for (size_t i = 0; i < golden.size(); i += 65)
+      tested[i] = static_cast<float>(golden[i] - std::copysign(limit.At(std::abs(golden[i])), golden[i]));
+    std::array<uint64_t, kBlockElements / 64> marks{};
+    MarkErrors({reinterpret_cast<const std::byte*>(golden.data()), reinterpret_cast<const std::byte*>(tested.data()),
+                ElementType::kFloat32, ElementType::kFloat32, golden.size()},
+               limit, marks.data());
+    for (size_t i = 0; i < golden.size(); ++i)
+      ASSERT_EQ(marks[i / 64] >> i % 64 & 1, IsMarked(golden[i], tested[i], limit)) << i << " at scale " << scale;
   }
 }
 
@@ -186,7 +217,11 @@ TEST_P(EveryTarget, SeesEachErrorOfAPicture) {
     errors[place] = 3;
     errors[(place + 1) % kCount] = HUGE_VAL;
     errors[(place + 2) % kCount] = 2;
-    EXPECT_EQ(LargestFinite(errors), 3) << place;
+    errors[(place + 4) % kCount] = 0;
+    std::vector<double> found(kCount);
+    const ErrorTally tally = Subtract(errors, std::vector<double>(kCount), found.data());
+    EXPECT_EQ(found, errors);
+    EXPECT_EQ(std::tuple(tally.zeros, tally.finite, tally.largest_finite), std::tuple(1, kCount - 1, 3)) << place;
     std::vector<double> largest(kCount, 2);
     std::vector<double> rows(kCount, 6);
     KeepLarger(errors, 7, largest.data(), rows.data());
