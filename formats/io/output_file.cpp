@@ -71,6 +71,11 @@ void ReplaceFile(const std::string& path, std::string_view bytes) {
   }
 }
 
+void BeginWriteback(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  sync_file_range(file.Get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 void CreateFolder(const std::string& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);

@@ -40,6 +40,9 @@ void WriteFileInPieces(const std::string& path, const std::function<void(const T
 // Writes beside `path` and then renames, so that `path` is never partial.
 void ReplaceFile(const std::string& path, std::string_view bytes);
 
+// Lets the disk begin on what was written to a file, without waiting for it. This one never fails.
+void BeginWriteback(const std::string& path);
+
 // With its parents.
 void CreateFolder(const std::string& path);
 

@@ -129,6 +129,8 @@ void Job::Publish(Outcome& outcome, bool has_history) {
           WriteFileInPieces(folder_.Staged(kJunitFileName), std::bind_front(WriteJunitXml, std::cref(outcome)));
           WriteFile(folder_.Staged(kNewsFileName), NewsMarkdown(outcome));
           if (has_history) outcome.timing.digests = DigestsOfFiles(StagingFolder());
+          folder_.PrepareToCommit(
+              {kResultsFileName, kMismatchesFileName, kHistoryFileName, kJunitFileName, kNewsFileName});
         },
         [&] { WriteFile(folder_.Staged(kPageFileName), ReportPage(outcome)); });
   }

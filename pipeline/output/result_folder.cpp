@@ -105,6 +105,12 @@ ResultFolder::~ResultFolder() { RemoveOwnFolder(Staged("")); }
 
 std::string ResultFolder::Staged(std::string_view name) const { return JoinPath(JoinPath(path_, kStagingName), name); }
 
+void ResultFolder::PrepareToCommit(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    if (PathExists(JoinPath(path_, name))) BeginWriteback(Staged(name));
+  }
+}
+
 void ResultFolder::Commit() {
   if (std::rename(JoinPath(path_, kStagingName).c_str(), JoinPath(path_, kSwitchingName).c_str()) != 0) {
     ThrowWriteError("write to", path_);
