@@ -65,5 +65,7 @@ target_link_libraries(dumpdiff PRIVATE pipeline_cli dumpdiff_options)
 # Saves a tenth of the time on small tiles. The sanitizers bring their own allocator.
 find_package(mimalloc QUIET)
 if(mimalloc_FOUND)
-  target_link_libraries(dumpdiff PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:mimalloc>)
+  # The loader searches the libraries in this order, and most symbols that it seeks are those of libstdc++.
+  target_link_libraries(dumpdiff PRIVATE
+    "$<$<CONFIG:Release,RelWithDebInfo>:mimalloc;$<$<CXX_COMPILER_ID:GNU>:stdc++>>")
 endif()

@@ -1,4 +1,8 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <filesystem>
 
 #include "tests/support/test_run.h"
 
@@ -60,6 +64,23 @@ class ReadingALongRun : public Reading {
 TEST_F(ReadingALongRun, WhereReadsWaitWhateverIsCachedManyAreInFlight) {
   EXPECT_GT(VerifySlowly("read", 2000), 8);
   ExpectTheSameRows("slow");
+}
+
+TEST_F(ReadingALongRun, FromAColdCacheChangesNoDigit) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(dir_ / "run")) {
+    if (!entry.is_regular_file()) continue;
+    const Descriptor file(open(entry.path().c_str(), O_RDONLY));
+    // Pages that are not saved yet would stay.
+    ASSERT_EQ(sync_file_range(file.Get(), 0, 0, SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER), 0);
+    ASSERT_EQ(posix_fadvise(file.Get(), 0, 0, POSIX_FADV_DONTNEED), 0);
+  }
+  rusage before{};
+  rusage after{};
+  getrusage(RUSAGE_CHILDREN, &before);
+  EXPECT_EQ(Shell(dir_, "\"$0\" verify run --threads 2 --out cold").status, 1);
+  getrusage(RUSAGE_CHILDREN, &after);
+  ExpectTheSameRows("cold");
+  if (after.ru_inblock == before.ru_inblock) GTEST_SKIP() << "the temporary folder is on no disk";
 }
 
 TEST(ReadingDumps, OneOfAnotherSizeThanThoseBeforeIsReadWhole) {
