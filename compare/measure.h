@@ -10,7 +10,7 @@
 namespace dumpdiff {
 
 // All statistics of two views of one shape, in one pass. A large pair uses every core and little memory; the number of
-// threads never changes a digit. It takes `twin` along where it can.
+// threads never changes a digit. Where it can, it also advances `twin`, which the caller then finishes.
 Statistics Measure(const TensorView& golden, const TensorView& tested, const ElementTest& test,
                    TwinCheck* twin = nullptr);
 

@@ -11,17 +11,17 @@ namespace dumpdiff {
 // Memory that is worth fetching while a block is measured. It is as long as the block, in rows that may lie apart.
 struct ComingRows {
   const std::byte* first = nullptr;
-  size_t column = 0;           // of the first element
-  size_t gap = 0;              // in bytes, after each row
-  uint64_t rows_for_each = 0;  // element, in units of 2^-32, since a division would be too slow
+  size_t column = 0;              // of the first element
+  size_t gap = 0;                 // in bytes, after each row
+  uint64_t rows_per_element = 0;  // in units of 2^-32, since a division would be too slow
 
   const std::byte* At(size_t index, size_t bytes) const {
-    return first + index * bytes + ((column + index) * rows_for_each >> 32) * gap;
+    return first + index * bytes + ((column + index) * rows_per_element >> 32) * gap;
   }
 };
 
 struct Coming {
-  ComingRows golden;  // or its twin
+  ComingRows golden;  // or its twin, while a TwinCheck runs
   const std::byte* tested;
 };
 

@@ -44,7 +44,7 @@ class ResultFolder {
   const std::string& Path() const { return path_; }
   // Where to write the file that is to be `name`.
   std::string Staged(std::string_view name) const;
-  // ext4 begins to save a file before it replaces another. For these finished ones, Commit need then not do that.
+  // ext4 starts to save a file when it replaces another. Starting that early for finished files shortens Commit.
   void PrepareToCommit(std::initializer_list<std::string_view> names) const;
   void Commit();
 
