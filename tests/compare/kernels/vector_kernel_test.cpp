@@ -186,7 +186,8 @@ TEST_P(EveryTarget, MarksWhatTheTwinMarks) {
       const PairBlock block{a.view.data, b.view.data, of_golden, of_tested, count};
       MarkErrors(block, limit, marks.data());
       expect_marked([&](size_t i) {
-        return IsMarked(DecodeElement(of_golden, block.Golden(i)), DecodeElement(of_tested, block.Tested(i)), limit);
+        return IsMarked(DecodeElement(a.view.type, block.Golden(i)), DecodeElement(b.view.type, block.Tested(i)),
+                        limit);
       });
     }
   }
