@@ -20,6 +20,9 @@ constexpr size_t kLeastKept = SIZE_MAX;
 constexpr size_t kLeastKept = size_t{16} << 10;
 #endif
 
+// Whether a block is large enough and not far too large.
+bool Suits(size_t capacity, size_t size) { return capacity >= size && capacity <= 3 * size; }
+
 class SpareBlocks {
  public:
   SpareBlocks(size_t most_blocks, size_t most_bytes) : most_blocks_(most_blocks), most_bytes_(most_bytes) {
@@ -31,18 +34,17 @@ class SpareBlocks {
   SpareBlocks(const SpareBlocks&) = delete;
   SpareBlocks& operator=(const SpareBlocks&) = delete;
 
-  // The one that was used last, of those that are large enough and not far too large.
+  // The one that was used last, of those that suit.
   Block Take(size_t size) {
-    const auto found = std::find_if(blocks_.rbegin(), blocks_.rend(), [&](const Block& block) {
-      return block.capacity >= size && block.capacity <= 3 * size;
-    });
+    const auto found =
+        std::find_if(blocks_.rbegin(), blocks_.rend(), [&](const Block& block) { return Suits(block.capacity, size); });
     return found == blocks_.rend() ? Block{} : Remove(std::prev(found.base()));
   }
 
   // Frees those that a new block of that size can stand in for, so that it may get their memory.
   void MakeWayFor(size_t size) {
     for (size_t i = blocks_.size(); i-- > 0;) {
-      if (blocks_[i].capacity < size && size <= 3 * blocks_[i].capacity)
+      if (Suits(size, blocks_[i].capacity))
         operator delete(Remove(blocks_.begin() + static_cast<ptrdiff_t>(i)).data, kCacheLine);
     }
   }
@@ -103,15 +105,17 @@ Scratch::Scratch(size_t size) {
     block_ = {static_cast<std::byte*>(operator new(size)), size};
     return;
   }
-  if (SpareBlocks* own = OwnSpares()) block_ = own->Take(size);
+  SpareBlocks* own = OwnSpares();
+  if (own != nullptr) block_ = own->Take(size);
   if (block_.data == nullptr) {
     const std::lock_guard lock(Shared().mutex);
     block_ = Shared().blocks.Take(size);
   }
+  if (block_.data != nullptr) return;
   // A dump is a little longer than its golden, and each should be able to take the other's place.
   size += kLeastKept / 4;
-  if (SpareBlocks* own = OwnSpares(); own != nullptr && block_.data == nullptr) own->MakeWayFor(size);
-  if (block_.data == nullptr) block_ = {static_cast<std::byte*>(operator new(size, kCacheLine)), size};
+  if (own != nullptr) own->MakeWayFor(size);
+  block_ = {static_cast<std::byte*>(operator new(size, kCacheLine)), size};
 }
 
 Scratch::~Scratch() {
