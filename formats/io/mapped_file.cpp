@@ -124,9 +124,8 @@ class MappedFile : public InputFile {
     const std::shared_ptr<Descriptor> file = Reopen();
     if (!file) return false;
     const auto mapping = TimeOf([&] {
-      const auto* bytes = reinterpret_cast<const volatile uint8_t*>(sample.data());
       constexpr size_t kLeastMappedByAFault = size_t{16} << 10;
-      for (size_t at = 0; at < size; at += kLeastMappedByAFault) static_cast<void>(bytes[at]);
+      FaultIn(sample, kLeastMappedByAFault);
       dropper_.DropNow(sample);
     });
     const Scratch copy(size);
@@ -150,6 +149,13 @@ class MappedFile : public InputFile {
 
 bool ReadAt(const Descriptor& file, size_t offset, std::byte* buffer, size_t size) {
   return std::cmp_equal(pread(file.Get(), buffer, size, static_cast<off_t>(offset)), size);
+}
+
+void FaultIn(Bytes span, size_t step) {
+  if (span.empty()) return;
+  const auto* bytes = reinterpret_cast<const volatile uint8_t*>(span.data());
+  for (size_t at = 0; at < span.size(); at += step) static_cast<void>(bytes[at]);
+  static_cast<void>(bytes[span.size() - 1]);
 }
 
 Result<std::shared_ptr<const InputFile>> MapFile(const Descriptor& file, const struct stat& status, std::string path,

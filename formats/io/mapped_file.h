@@ -15,4 +15,7 @@ bool ReadAt(const Descriptor& file, size_t offset, std::byte* buffer, size_t siz
 Result<std::shared_ptr<const InputFile>> MapFile(const Descriptor& file, const struct stat& status, std::string path,
                                                  const IoPolicy& policy);
 
+// Has the pages of a mapping mapped now, by reading a byte in every `step` and the last one.
+void FaultIn(Bytes span, size_t step);
+
 }  // namespace dumpdiff

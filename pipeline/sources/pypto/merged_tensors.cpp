@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "formats/core/made_by.h"
+#include "formats/io/mapped_file.h"
 #include "pipeline/judge/piece_sum.h"
 #include "pipeline/model/parallel_parts.h"
 #include "pipeline/sources/pypto/tile_gathering.h"
@@ -27,14 +28,6 @@ std::optional<Box> JudgedBoxOf(const Golden* golden, const DumpHeader& header) {
   if (valid.extent.size() == raw.extent.size()) return Contains(raw, valid) ? std::optional(valid) : std::nullopt;
   const bool is_reshaped_in_place = !golden->IsInWholeFile() && ElementCount(valid.extent) == ElementCount(raw.extent);
   return is_reshaped_in_place ? std::optional(raw) : std::nullopt;
-}
-
-// The comparison's prefetches would pass over pages that are not mapped yet.
-void FaultIn(Bytes span) {
-  constexpr size_t kMappedByAFault = size_t{64} << 10;
-  const auto* bytes = reinterpret_cast<const volatile uint8_t*>(span.data());
-  for (size_t at = 0; at < span.size() + kMappedByAFault; at += kMappedByAFault)
-    static_cast<void>(bytes[std::min(at, span.size() - 1)]);
 }
 
 // Gives the header the earliest time of the tiles, and their loop values if they all agree.
@@ -123,7 +116,9 @@ void MergedTensors::LoadPartOfWhole(LoadedTile& tile) const {
     tile.of_whole = tile.golden;
   } else if (Result<Tensor> golden = inputs_.catalog->OpenBox(*whole, *shape, tile.box, context_.io)) {
     tile.of_whole = std::move(*golden);
-    if (!tile.goldens_agree.has_value()) FaultIn(tile.of_whole->view.Span());
+    // The comparison's prefetches would pass over pages that are not mapped yet.
+    constexpr size_t kMappedByAFault = size_t{64} << 10;
+    if (!tile.goldens_agree.has_value()) FaultIn(tile.of_whole->view.Span(), kMappedByAFault);
   }
 }
 
