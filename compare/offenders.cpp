@@ -59,7 +59,7 @@ void ForEachOffender(const TensorView& golden, const TensorView& tested, const R
     const bool rounded = block.stored.Has64BitIntegers();
     const bool screens = !by_modulus && !rounded && statistics.nonfinite == 0;
     std::array<uint64_t, kBlockElements / 64> suspects;
-    if (screens) MarkErrors(block.stored, HarmlessErrors(rule.test, ignored_error), suspects.data());
+    if (screens) MarkErrors(block.golden, block.tested, HarmlessErrors(rule.test, ignored_error), suspects.data());
     for (size_t i = 0; i < block.golden.size(); ++i) {
       if (const uint64_t coming = screens ? suspects[i / 64] >> i % 64 : 1; coming % 2 == 0) {
         i = coming == 0 ? i | 63 : i + std::countr_zero(coming) - 1;

@@ -10,7 +10,6 @@
 
 #include "compare/simd/lanes-inl.h"
 #include "compare/simd/vector_kernel.h"
-#include "formats/core/element_codec.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace dumpdiff::HWY_NAMESPACE {
@@ -37,8 +36,8 @@ HWY_INLINE uint64_t MarksOfWord(const double* golden, const double* tested, cons
   uint64_t marked = 0;
   Vector<double> error_sum = hn::Zero(d);
   for (size_t i = 0; i < 64; i += hn::Lanes(d)) {
-    const Vector<double> value = LoadWide(golden + i);
-    const Vector<double> error = hn::Abs(hn::Sub(LoadWide(tested + i), value));
+    const Vector<double> value = hn::LoadU(d, golden + i);
+    const Vector<double> error = hn::Abs(hn::Sub(hn::LoadU(d, tested + i), value));
     marked |= BitsOf<double>(hn::Gt(error, LimitAt<double>(limit, hn::Abs(value)))) << i;
     error_sum = hn::Add(error_sum, error);
   }
@@ -48,8 +47,14 @@ HWY_INLINE uint64_t MarksOfWord(const double* golden, const double* tested, cons
   return marked;
 }
 
-// These two take a copy of the limit, so that their stores do not force it to be reloaded.
-HWY_NOINLINE void MarkInDoubles(const PairBlock& block, size_t first, size_t end, const ErrorLimit limit,
+// It marks whole words only. The limit is a copy, so that the stores do not force it to be reloaded.
+void MarkDoublesOnTarget(const double* golden, const double* tested, size_t count, const ErrorLimit limit,
+                         uint64_t* marks) {
+  for (size_t i = 0; i + 64 <= count; i += 64) marks[i / 64] = MarksOfWord(golden + i, tested + i, limit);
+}
+
+// `first` is a multiple of 64.
+HWY_NOINLINE void DecodeAndMark(const PairBlock& block, size_t first, size_t end, const ErrorLimit& limit,
                                 uint64_t* marks) {
   Buffer<double, 512> golden;
   Buffer<double, 512> tested;
@@ -57,7 +62,14 @@ HWY_NOINLINE void MarkInDoubles(const PairBlock& block, size_t first, size_t end
     const size_t count = std::min(golden.size(), end - first);
     DecodeVector(block.golden_type, block.Golden(first), count, golden.data());
     DecodeVector(block.tested_type, block.Tested(first), count, tested.data());
-    for (size_t i = 0; i + 64 <= count; i += 64) marks[(first + i) / 64] = MarksOfWord(&golden[i], &tested[i], limit);
+    MarkErrors({golden.data(), count}, {tested.data(), count}, limit, marks + first / 64);
+    if (!block.Has64BitIntegers()) continue;
+    // Beyond 2^53, two integers that differ can be the same double.
+    for (size_t i = first; i < first + count; ++i) {
+      const double size = std::abs(golden[i - first]);
+      if (size < 0x1p53) continue;
+      marks[i / 64] |= uint64_t{block.Difference(i) > limit.At(size)} << i % 64;
+    }
   }
 }
 
@@ -85,8 +97,9 @@ void MarkInFloats(const PairBlock& block, const ErrorLimit limit, uint64_t* mark
   static_assert(kBlockElements <= size_t{64} * 64);
   for (; unsure_words != 0; unsure_words &= unsure_words - 1) {
     const size_t first = size_t{64} * std::countr_zero(unsure_words);
-    MarkInDoubles(block, first, first + 64, limit, marks);
+    DecodeAndMark(block, first, first + 64, limit, marks);
   }
+  DecodeAndMark(block, block.count / 64 * 64, block.count, limit, marks);
 }
 
 // Whether floats give the limit within a few roundings.
@@ -97,14 +110,13 @@ bool FitsFloats(const ErrorLimit& limit) {
          });
 }
 
-// It marks whole words only.
-void MarkErrorsOnTarget(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks) {
+void MarkBlockOnTarget(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks) {
   if (block.golden_type == block.tested_type && FitsFloats(limit)) {
     if (block.golden_type == ElementType::kFloat16) return MarkInFloats<Float16Loader>(block, limit, marks);
     if (block.golden_type == ElementType::kBFloat16) return MarkInFloats<BFloat16Loader>(block, limit, marks);
     if (block.golden_type == ElementType::kFloat32) return MarkInFloats<NativeLoader<float>>(block, limit, marks);
   }
-  MarkInDoubles(block, 0, block.count, limit, marks);
+  DecodeAndMark(block, 0, block.count, limit, marks);
 }
 
 // Returns how many elements it marked, which is whole words.
@@ -128,17 +140,20 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dumpdiff {
 
-HWY_EXPORT(MarkErrorsOnTarget);
+HWY_EXPORT(MarkDoublesOnTarget);
+HWY_EXPORT(MarkBlockOnTarget);
 HWY_EXPORT(MarkNearOnTarget);
 
+void MarkErrors(std::span<const double> golden, std::span<const double> tested, const ErrorLimit& limit,
+                uint64_t* marks) {
+  HWY_DYNAMIC_DISPATCH(MarkDoublesOnTarget)(golden.data(), tested.data(), golden.size(), limit, marks);
+  size_t i = golden.size() / 64 * 64;
+  if (i < golden.size()) marks[i / 64] = 0;
+  for (; i < golden.size(); ++i) marks[i / 64] |= uint64_t{IsMarked(golden[i], tested[i], limit)} << i % 64;
+}
+
 void MarkErrors(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks) {
-  HWY_DYNAMIC_DISPATCH(MarkErrorsOnTarget)(block, limit, marks);
-  if (block.count % 64 != 0) marks[block.count / 64] = 0;
-  for (size_t i = block.count / 64 * 64; i < block.count; ++i) {
-    const bool is_marked = IsMarked(DecodeElement(block.golden_type, block.Golden(i)),
-                                    DecodeElement(block.tested_type, block.Tested(i)), limit);
-    marks[i / 64] |= uint64_t{is_marked} << i % 64;
-  }
+  HWY_DYNAMIC_DISPATCH(MarkBlockOnTarget)(block, limit, marks);
 }
 
 void MarkNear(std::span<const double> values, double target, double distance, uint64_t* marks) {

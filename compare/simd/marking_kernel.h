@@ -36,6 +36,10 @@ inline bool IsMarked(double golden, double tested, const ErrorLimit& limit) {
   return golden != tested && !(std::isnan(golden) && std::isnan(tested));
 }
 
+void MarkErrors(std::span<const double> golden, std::span<const double> tested, const ErrorLimit& limit,
+                uint64_t* marks);
+
+// The same for a block that is not decoded yet. It also tells apart 64-bit integers that are the same double.
 void MarkErrors(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks);
 
 // Marks the values within `distance` of `target`.

@@ -6,23 +6,12 @@
 #include <bit>
 #include <numeric>
 
-#include "compare/simd/vector_kernel.h"
 #include "compare/value_walk.h"
 
 namespace dumpdiff {
 namespace {
 
 constexpr int64_t kPagesInTask = 128;
-
-// Beyond 2^53, two integers that differ can be the same double.
-void MarkHugeIntegers(const PairBlock& block, const ErrorLimit& limit, uint64_t* marks) {
-  std::array<double, kBlockElements> golden;
-  DecodeVector(block.golden_type, block.golden, block.count, golden.data());
-  for (size_t i = 0; i < block.count; ++i) {
-    if (std::abs(golden[i]) < 0x1p53) continue;
-    marks[i / 64] |= uint64_t{block.Difference(i) > limit.At(std::abs(golden[i]))} << i % 64;
-  }
-}
 
 }  // namespace
 
@@ -47,9 +36,7 @@ void WrongMask::MarkPages(const TensorView& golden, const TensorView& tested, co
   Page page{};
   const FlatRange range{first * kPageElements, std::min(last * kPageElements, size_)};
   WalkAlignedBlocks(golden, tested, range, [&](int64_t begin, const PairBlock& block) {
-    uint64_t* marks = &page[begin % kPageElements / 64];
-    MarkErrors(block, limit, marks);
-    if (block.Has64BitIntegers()) MarkHugeIntegers(block, limit, marks);
+    MarkErrors(block, limit, &page[begin % kPageElements / 64]);
     const int64_t end = begin + static_cast<int64_t>(block.count);
     if (end % kPageElements != 0 && end != size_) return;
     const int64_t number = begin / kPageElements;

@@ -173,6 +173,8 @@ TEST_P(EveryTarget, MarksWhatTheTwinMarks) {
         EXPECT_EQ(marks[i / 64] >> i % 64 & 1, i < count && is_marked(i)) << i << " of " << count;
       std::ranges::fill(marks, ~uint64_t{0});
     };
+    MarkErrors(golden, tested, limit, marks.data());
+    expect_marked([&](size_t i) { return IsMarked(golden[i], tested[i], limit); });
     MarkNear(tested, 0.5, 0.25, marks.data());
     expect_marked([&](size_t i) { return std::abs(tested[i] - 0.5) <= 0.25; });
     using enum ElementType;

@@ -30,5 +30,15 @@ TEST(WrongMask, CountsAnyRangeOverMixedRightAndWrongPages) {
   }
 }
 
+TEST(WrongMask, TellsApartIntegersThatAreTheSameDouble) {
+  const std::vector<int64_t> golden(1500, int64_t{1} << 60);
+  std::vector<int64_t> tested = golden;
+  const std::vector<int64_t> wrong = {3, 700, 1499};
+  for (const int64_t place : wrong) ++tested[place];
+  const WrongMask mask(TensorView::Dense(golden.data(), ElementType::kInt64, {1500}),
+                       TensorView::Dense(tested.data(), ElementType::kInt64, {1500}), {});
+  EXPECT_EQ(mask.Spread(10), wrong);
+}
+
 }  // namespace
 }  // namespace dumpdiff::testing
