@@ -2,7 +2,6 @@
 
 #include <tbb/flow_graph.h>
 #include <tbb/parallel_for.h>
-#include <tbb/parallel_invoke.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
@@ -168,21 +167,15 @@ class FlowSteps {
   void Encode(Batch& batch) const {
     if (!batch.EndsRun()) return EncodePages(batch);
     ActiveRun& run = *batch.run;
-    const auto release = [&] {
-      const StageClock::Scope finishing(context_.clock, Stage::kFinishRun);
-      const bool has_more = run.collector->Release();
-      batch.pages = run.collector->TakeFullPages();
-      return has_more;
-    };
-    const auto summarize = [&] {
-      const StageClock::Scope finishing(context_.clock, Stage::kFinishRun);
-      run.summary = run.collector->Summarize(*run.source);
-    };
     isolate([&] {
-      while (release()) EncodePages(batch);
-      tbb::parallel_invoke([&] { RunToItsEnd(summarize); }, [&] { EncodePages(batch); });
+      for (bool has_more = true; has_more; EncodePages(batch)) {
+        const StageClock::Scope finishing(context_.clock, Stage::kFinishRun);
+        has_more = run.collector->Release(*run.source);
+        batch.pages = run.collector->TakeFullPages();
+      }
     });
     const StageClock::Scope finishing(context_.clock, Stage::kFinishRun);
+    run.summary = run.collector->TakeSummary();
     // The run's memory is freed here, so that the serial step after this one need not.
     run.collector.reset();
     run.source.reset();

@@ -165,7 +165,7 @@ void RunCollector::Trace(Source& source, std::vector<HeldRow> further, uint64_t 
   tracker_.Settle();
 }
 
-bool RunCollector::Release() {
+bool RunCollector::Release(Source& source) {
   const auto held_at = [&](size_t i) -> const HeldRow& {
     return i < unclassed_.size() ? unclassed_[i] : held_[i - unclassed_.size()];
   };
@@ -182,10 +182,11 @@ bool RunCollector::Release() {
   }
   if (left > most) return true;
   EndPage();
+  Summarize(source);
   return false;
 }
 
-RunSummary RunCollector::Summarize(Source& source) {
+void RunCollector::Summarize(Source& source) {
   const std::vector<const HeldRow*> examples = causes_->Finish();
   tbb::parallel_invoke([&] { summary_.history = tracker_.History(); }, [&] { AddPortraits(source, examples); });
   AddWorstElements(source);
@@ -200,7 +201,6 @@ RunSummary RunCollector::Summarize(Source& source) {
   constexpr double kLeastUntroubledCoverage = 0.5;
   const bool troubled = summary_.counts.error > 0 || !CoverageShortfall(summary_, kLeastUntroubledCoverage).empty();
   tracker_.Conclude(troubled, summary_.history);
-  return std::move(summary_);
 }
 
 // Devices run the same program, or equal shares of it. So each also lacks as many dumps as the busiest has more.

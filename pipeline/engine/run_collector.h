@@ -55,12 +55,11 @@ class RunCollector {
   // Traces the held rows, with those of the source's further items. Where that fills pages, it calls `take_pages`.
   void Trace(Source& source, std::vector<HeldRow> further, uint64_t bytes_read,
              const std::function<void()>& take_pages);
-  // Then this puts some of them into pages. Returns false when all are.
-  bool Release();
-  // Last. Meanwhile, other threads may work on the pages that were taken.
-  RunSummary Summarize(Source& source);
+  // Then this puts some of them into pages. Returns false when all are, and the summary is complete.
+  bool Release(Source& source);
 
   std::vector<Page> TakeFullPages() { return std::exchange(full_pages_, {}); }
+  RunSummary TakeSummary() { return std::move(summary_); }
 
  private:
   bool IsShown(const Row& row) const;
@@ -70,6 +69,7 @@ class RunCollector {
   void SettleGrowth(Source& source, const std::vector<GrowthVerdict>& verdicts,
                     const std::function<void()>& take_pages);
   void ReviewAndTrace(Source& source, const std::function<void()>& take_pages);
+  void Summarize(Source& source);
   void AddPortraits(Source& source, const std::vector<const HeldRow*>& examples);
   void AddWorstElements(Source& source);
   // Takes the first of the rows.
